@@ -1,0 +1,1 @@
+"""Candidates in, fold results out. Never imports MLflow."""

@@ -1,0 +1,47 @@
+"""The errors that users see, and the helpers that make them safe and useful."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
+_SECRET_QUERY = re.compile(
+    r"(?i)(?<=[?&;])([\w.-]*(?:password|passwd|pwd|token|secret|key|signature)[\w.-]*)=[^&;\s]*"
+)
+
+
+class TuneError(Exception):
+    """A failure with a message that is complete without its traceback."""
+
+
+class InputError(TuneError, ValueError):
+    """Bad input. The message names the cause and the fix; the CLI exits 2."""
+
+
+class StoreError(TuneError, RuntimeError):
+    """The tracking store cannot be reached, or refused a record; the CLI exits 1."""
+
+
+class TuneWarning(UserWarning):
+    """Something about a search that its results alone would not show."""
+
+
+def nearest(word: object, choices: Iterable[object]) -> str | None:
+    """The valid choice that `word` most likely stands for."""
+    by_folded = {str(choice).casefold(): str(choice) for choice in choices}
+    matches = difflib.get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[matches[0]] if matches else None
+
+
+def unknown(kind: str, word: object, choices: Iterable[object]) -> InputError:
+    """The error for a name that is none of `choices`, with the nearest one as its fix."""
+    names = [str(choice) for choice in choices]
+    if match := nearest(word, names):
+        return InputError(f"Unknown {kind} {word!r}: did you mean {match}?")
+    listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
+    return InputError(f"Unknown {kind} {word!r}. Choose from: {listed}.")
+
+
+def redact(text: str) -> str:
+    """`text` without the credentials of any URI in it."""
+    return _SECRET_QUERY.sub(r"\1=***", _USER_INFO.sub("", text))

@@ -1,0 +1,1 @@
+"""A config file and a data file in, scikit-learn searches out."""

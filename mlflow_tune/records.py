@@ -1,0 +1,212 @@
+"""Frozen dataclasses: the only thing that the engine, the store and the reports hand each other.
+
+They are also the lossless part of the storage format. A new field needs a default, and a field
+is never renamed, so that old runs still open.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A parameter value that JSON cannot hold, such as an estimator or a function."""
+
+    text: str = field(compare=False)
+    digest: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+# None, bool, int, float, str, Opaque, or a tuple, list or dict of these: see `values.plain`.
+Value: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """What a search may try for one parameter: listed values, or a distribution."""
+
+    text: str
+    values: tuple[Value, ...] = ()
+    distribution: str | None = None  # "loguniform", "randint", "int_loguniform", …
+    quantiles: tuple[float, ...] = ()  # at 0, 1, …, 100%, so the first and last are its ends
+    log: bool = False
+    integer: bool = False
+    # What the estimator accepts, where it says: tells an edge that can move from one that cannot.
+    legal_low: float = -math.inf
+    legal_high: float = math.inf
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The metric that selects the winner."""
+
+    metric: str  # its key in `cv_results_`: "score" unless there are several
+    name: str  # as scikit-learn spells it: "roc_auc", "neg_mean_squared_error"
+    negated: bool  # an error, stored with a minus sign: people read it as positive
+    digest: str  # of this metric alone
+    all_digest: str  # of every metric that the search computes
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """Which data a search saw. It holds no cell."""
+
+    digest: str  # of all of X and y
+    rows: int
+    columns: int
+    fit_params_digest: str = ""  # of weights, groups and other routed data; "" without any
+    score_params_digest: str = ""  # of the part of those that reaches the scorer
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that is known of a search before its first fit."""
+
+    strategy: str  # grid, random, halving_grid, halving_random, tpe, or the search's class name
+    estimator: str  # for people: "Pipeline(StandardScaler, LogisticRegression)"
+    estimator_digest: str
+    space: tuple[Mapping[str, Dimension], ...]  # one mapping per sub-space
+    space_digest: str  # also covers the search's own settings, such as n_iter and factor
+    scoring: Scoring
+    cv: str
+    fold_sizes: tuple[tuple[int, int], ...]  # train and test rows of the search's own cv
+    folds_digest: str
+    data: DataSummary
+    budget: int | None  # the rows that `cv_results_` will have, where known
+    seed: int | None
+    seeds: Mapping[str, int]  # "search", "cv" and the path of each random_state
+    repeatable: bool
+    versions: Mapping[str, str]
+    race: bool = False
+    time_budget: float | None = None
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """One candidate on one fold, with scikit-learn's signs."""
+
+    test: Mapping[str, float]  # by metric key; `error_score` where the fit or scoring raised
+    train: Mapping[str, float]  # empty without `return_train_score`
+    fit_seconds: float  # what the fit would cost alone, also where work was shared
+    score_seconds: float
+    error: str | None = None  # "ValueError: …"
+    fit_failed: bool = False  # False where only the scoring raised
+    warnings: tuple[str, ...] = ()  # "ConvergenceWarning: …"
+    traceback: str = field(default="", compare=False)  # kept as an artifact, not in the record
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One row of `cv_results_`."""
+
+    index: int
+    params: Mapping[str, Value]
+    folds: tuple[FoldResult, ...]  # in order; fewer than the search has if it was dropped
+    started: float  # seconds since the epoch
+    ended: float
+    seeds: Mapping[str, int] = field(default_factory=dict)
+    round: int = 0  # which batch of proposals it came in: halving's `iter`
+    resources: int | None = None  # halving's `n_resources`
+    dropped: bool = False  # by racing
+    run_id: str | None = None
+
+    @property
+    def error(self) -> str | None:
+        return next((fold.error for fold in self.folds if fold.error), None)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for fold in self.folds for text in fold.warnings))
+
+    @property
+    def fit_seconds(self) -> float:
+        return sum(fold.fit_seconds for fold in self.folds)
+
+    def scores(self, metric: str) -> NDArray[np.float64]:
+        return np.array([_pick(fold.test, metric) for fold in self.folds], dtype=np.float64)
+
+    def train_scores(self, metric: str) -> NDArray[np.float64]:
+        return np.array([_pick(fold.train, metric) for fold in self.folds], dtype=np.float64)
+
+    def mean(self, metric: str) -> float:
+        with np.errstate(invalid="ignore"):
+            return math.nan if self.dropped else float(self.scores(metric).mean())
+
+    def is_sound(self, metric: str) -> bool:
+        """Whether it may win: it ran on every fold, nothing raised, and its score is finite."""
+        return self.error is None and math.isfinite(self.mean(metric))
+
+
+def _pick(scores: Mapping[str, float], metric: str) -> float:
+    # A callable scorer names its metrics only as it runs. Unless `refit` picks one, the first does.
+    return scores.get(metric, next(iter(scores.values()), math.nan))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. The ends are NaN where the data cannot give one."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The winner's score on rows that no fold saw."""
+
+    score: Estimate
+    rows: int
+    digest: str
+    times_scored: int = 1  # in this experiment, this time included
+
+
+@dataclass(frozen=True)
+class SearchRecord:
+    """A search as it is stored: the same whether it has just run or was read back."""
+
+    name: str
+    run_id: str
+    experiment_id: str
+    setup: Setup
+    candidates: tuple[Candidate, ...]  # by index; those never started are absent
+    best_index: int | None = None  # None if unfinished, or with several metrics and no `refit`
+    n_proposed: int = 0  # the rows of `cv_results_`
+    full_folds: tuple[FoldResult, ...] = ()  # halving's winner again, on the search's own cv
+    baseline: tuple[float, ...] = ()  # a constant prediction's fold scores, where it has any
+    seconds: float = 0.0
+    saved_seconds: float = 0.0  # fitting that shared work avoided
+    holdout: Holdout | None = None
+
+    @property
+    def metric(self) -> str:
+        return self.setup.scoring.metric
+
+    @cached_property
+    def best(self) -> Candidate | None:
+        """The candidate at scikit-learn's `best_index_`, sound or not."""
+        return next((each for each in self.candidates if each.index == self.best_index), None)
+
+    @property
+    def best_score(self) -> float:
+        return self.best.mean(self.metric) if self.best else math.nan
+
+    @property
+    def winner(self) -> Candidate | None:
+        """The best candidate on the full folds, or None if it may not win or be registered."""
+        if self.best is None or not self.best.is_sound(self.metric):
+            return None
+        winner = replace(self.best, folds=self.full_folds or self.best.folds)
+        return winner if winner.is_sound(self.metric) else None
+
+    @property
+    def n_failed(self) -> int:
+        return sum(each.error is not None for each in self.candidates)

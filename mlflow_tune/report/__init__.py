@@ -1,0 +1,1 @@
+"""Findings to the terminal, Markdown and HTML."""

@@ -1,0 +1,26 @@
+"""Keeps users' text as text in Markdown, spreadsheets and the terminal."""
+
+import re
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
+
+
+def one_line(text: object) -> str:
+    """Without line breaks, and without control codes that a terminal would obey."""
+    return _CONTROL.sub(" ", str(text)).strip()
+
+
+def markdown(text: object) -> str:
+    """Safe inside a line or a table cell."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
+
+
+def spreadsheet(text: str) -> str:
+    """With an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def run_link(label: object, experiment_id: str, run_id: str) -> str:
+    """A Markdown link that works in a description, wherever the MLflow UI is served."""
+    return f"[{markdown(label)}](#/experiments/{experiment_id}/runs/{run_id})"

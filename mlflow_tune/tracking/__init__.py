@@ -1,0 +1,1 @@
+"""Records to and from MLflow. Never fits anything."""

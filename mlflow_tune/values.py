@@ -1,0 +1,51 @@
+"""Parameter values as plain data, and as people read them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from mlflow_tune.digests import digest
+from mlflow_tune.errors import redact
+from mlflow_tune.records import Opaque, Value
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def plain(value: object) -> Value:
+    """`value` as data that can be stored and read back equal, without pickling."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or type(value) in (bool, int, float, str, Opaque):
+        return value
+    if type(value) is tuple or type(value) is list:
+        return type(value)(plain(item) for item in value)
+    if type(value) is dict:
+        return {plain(key): plain(item) for key, item in value.items()}
+    return Opaque(_describe(value), digest(value))
+
+
+def _describe(value: object) -> str:
+    name = getattr(value, "__name__", None) if callable(value) else None
+    text = name if isinstance(name, str) else _ADDRESS.sub("", repr(value))
+    return redact(" ".join(text.split()))
+
+
+def label(value: Value) -> str:
+    """Short, for names, tables and axes."""
+    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """Each parameter without its pipeline prefix, unless another would then read the same."""
+    tails = {name: name.rpartition("__")[2] for name in names}
+    counts = Counter(tails.values())
+    return {name: tail if counts[tail] == 1 else name for name, tail in tails.items()}
+
+
+def settings(params: Mapping[str, Value]) -> str:
+    """A candidate in a line: `C=0.1 class_weight=balanced`."""
+    names = short_names(params)
+    return " ".join(f"{names[name]}={label(value)}" for name, value in params.items()) or "defaults"

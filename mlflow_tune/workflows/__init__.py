@@ -1,0 +1,1 @@
+"""What a user asks for, a file each: run, compare, analyze, promote, sync and autolog."""
