@@ -1,0 +1,85 @@
+"""A page's summary as a run's description in the MLflow UI."""
+
+import re
+from collections.abc import Iterator
+
+from mlflow_tune.report import escape
+from mlflow_tune.report.page import (
+    Block,
+    Cell,
+    Code,
+    Findings,
+    Heading,
+    Link,
+    Page,
+    Paragraph,
+    Picture,
+    Table,
+)
+
+REPORT = "report.html"
+_LIMIT = 7800  # MLflow cuts a tag at 8,000 characters; the ids of undelivered runs may yet grow
+_CUT = "\n*There is more than a description can hold.*\n"
+
+
+def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
+    """Whole lines, as many as fit. Pictures and the report are those of the run, if one is named."""
+    text = f"### {escape.markdown(page.headline[:500])}\n"
+    report = f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{REPORT}"
+    footer = f"\n[Open the full report]({report})\n" if run_id else ""
+    room = _LIMIT - len(_CUT) - len(footer)
+    for block in page.summary:
+        for line in ("", *_lines(block, run_id)):
+            if len(text) + len(line) >= room:
+                return text + _CUT + footer
+            text += f"{line}\n"
+    return text + footer
+
+
+def _lines(block: Block, run_id: str) -> Iterator[str]:
+    match block:
+        case Heading():
+            yield f"#### {escape.markdown(block.text)}"
+        case Paragraph():
+            label = f"**{escape.markdown(block.label)}:** " if block.label else ""
+            yield label + _unlisted("".join(map(_part, block.parts)))
+        case Findings():
+            for finding in block.items:
+                label = "**Warning:** " if finding.warning else ""
+                yield f"- {label}{_unlisted(escape.markdown(finding.text))}"
+        case Code():
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`*", block.text))))
+            yield f"{fence}\n{block.text}\n{fence}"
+        case Table():
+            yield from _table(block)
+        case Picture() if run_id:
+            source = f"get-artifact?path={block.path}&run_uuid={run_id}"
+            yield f"![{escape.markdown(block.title)}]({source})"
+
+
+def _part(part: str | Link) -> str:
+    if isinstance(part, Link):
+        return escape.run_link(part.text, part.experiment_id, part.run_id)
+    # Between two bars, so that the spaces around a link survive.
+    return escape.markdown(f"|{part}|")[2:-2]
+
+
+def _unlisted(line: str) -> str:
+    """A line that opens with a user's name must not open a list."""
+    return re.sub(r"^\s*(\d+(?=[.)]\s)|(?=[-+]))", r"\1\\", line)
+
+
+def _table(table: Table) -> Iterator[str]:
+    header = _row([escape.markdown(name) for name in table.header])
+    yield header + "\n" + _row(["---:" if right else ":---" for right in table.numeric])
+    for position, cells in enumerate(table.cells):
+        yield _row([_cell(cell, bold=position == table.highlight) for cell in cells])
+
+
+def _cell(cell: Cell, bold: bool) -> str:
+    text = _part(cell.link) if cell.link else escape.markdown(cell.text)
+    return f"**{text}**" if bold and text else text
+
+
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,41 @@
+"""What a comparison, an analysis and a promotion have in common: each shows itself anywhere."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+
+from mlflow_tune.report.html import RunUrl, to_html, to_notebook
+from mlflow_tune.report.page import Page, Picture
+from mlflow_tune.report.terminal import to_rich, to_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result:
+    def __init__(self, page: Page, run_url: RunUrl | None = None) -> None:
+        self.page = page
+        self._run_url = run_url
+
+    @property
+    def pictures(self) -> dict[str, Picture]:
+        """By name. Each has its `title`, its `png` and its numbers as `frame`."""
+        return {picture.name: picture for picture in self.page.pictures}
+
+    @property
+    def frames(self) -> "dict[str, pd.DataFrame]":
+        """The numbers behind each picture."""
+        return {name: picture.frame for name, picture in self.pictures.items()}
+
+    def to_html(self) -> str:
+        """The self-contained report."""
+        return to_html(self.page)
+
+    def __repr__(self) -> str:
+        return to_text(self.page)
+
+    def __rich__(self) -> RenderableType:
+        return to_rich(self.page)
+
+    def _repr_html_(self) -> str:
+        return to_notebook(self.page, self._run_url)
