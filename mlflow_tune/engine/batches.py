@@ -1,0 +1,81 @@
+"""Runs one batch: every candidate on every fold, or a race."""
+
+from collections.abc import Iterator, Sequence
+
+from mlflow_tune.engine.budget import Budget
+from mlflow_tune.engine.ledger import Ledger
+from mlflow_tune.engine.pool import Pool
+from mlflow_tune.engine.racing import better_half
+from mlflow_tune.engine.schedule import Blocks
+from mlflow_tune.engine.seam import Batch
+from mlflow_tune.engine.sharing.plan import Planner
+from mlflow_tune.engine.work import Report, Task
+
+
+class BatchRun:
+    def __init__(self, batch: Batch, ledger: Ledger, planner: Planner, pool: Pool) -> None:
+        self._batch = batch
+        self._ledger = ledger
+        self._planner = planner
+        self._pool = pool
+
+    def run(self, budget: Budget) -> None:
+        order = budget.order(len(self._batch.params))
+        self._fit(order, range(len(self._batch.folds)), budget)
+
+    def race(self, budget: Budget, metric: str) -> None:
+        """Stored candidates take part with their scores, so a resumed race drops the same ones."""
+        field = budget.order(len(self._batch.params))
+        self._fit(field, [0], budget)
+        for fold in range(1, len(self._batch.folds)):
+            so_far = {position: self._ledger.candidate(position) for position in field}
+            scores = {
+                position: list(candidate.scores(metric)[:fold])
+                for position, candidate in so_far.items()
+                if candidate and len(candidate.folds) >= fold
+            }
+            kept = better_half(scores)
+            running = set(scores) - set(self._ledger.finished)
+            if not self._has_finalist(kept):
+                kept |= better_half({position: scores[position] for position in running})
+            for position in sorted(running - kept):
+                self._ledger.finish(position, dropped=True)
+            field = sorted(kept)
+            self._fit(field, [fold])
+
+    def _has_finalist(self, kept: set[int]) -> bool:
+        """False only on resuming, if all of `kept` were dropped in the earlier attempt."""
+        finished = self._ledger.finished
+        return any(position not in finished or not finished[position].dropped for position in kept)
+
+    def _fit(
+        self, order: Sequence[int], folds: Sequence[int], budget: Budget | None = None
+    ) -> None:
+        missing = [position for position in order if position not in self._ledger.finished]
+        if not missing:
+            return
+        blocks = Blocks(in_plain_order=self._pool.size == 1)
+
+        def receive(report: Report) -> None:
+            blocks.learn(report)
+            self._ledger.add(report)
+
+        self._pool.run(self._tasks(missing, folds, blocks, budget), self._batch.folds, receive)
+
+    def _tasks(
+        self, order: Sequence[int], folds: Sequence[int], blocks: Blocks, budget: Budget | None
+    ) -> Iterator[Task]:
+        batch = self._batch
+        groups = self._planner.plan(
+            batch.params,
+            order,
+            share=not batch.callbacks,  # they are owed every fit, with its data
+            keep_order=bool(budget and budget.is_set),
+        )
+        cut = blocks.cut(groups)
+        for fits in budget.limit(cut, self._ledger.may_have_winner) if budget else cut:
+            positions = [fit.candidate for fit in fits]
+            self._ledger.start(positions)
+            for fold in folds:
+                callbacks = {each: batch.callbacks.get((each, fold), {}) for each in positions}
+                yield Task(fits, fold, len(batch.folds), len(batch.params), callbacks)

@@ -1,0 +1,111 @@
+"""Records the warnings of each fit, silenced or not, while other threads warn as usual.
+
+`warnings.catch_warnings` cannot do this: it is global, so fits in threads would get each other's.
+Instead, one filter matches only in threads that are recording, and sends their warnings to a hook.
+"""
+
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from types import FrameType
+from typing import Any
+
+# Python hides these by default, and they say nothing about a candidate.
+_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+
+
+@dataclass
+class _Recording:
+    echo: bool
+    texts: list[str] = field(default_factory=list)
+    shown: dict[Any, Any] = field(default_factory=dict)  # Python's registry, for "default"
+    passing_on: bool = False
+
+
+class _ThisThread(threading.local):
+    recording: _Recording | None = None
+
+
+_thread = _ThisThread()
+
+
+class _MatchesWhileRecording(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _thread.recording is not None and not _thread.recording.passing_on
+
+
+class _Recorded(Warning, metaclass=_MatchesWhileRecording):
+    """As a filter's category: every warning of a recording thread, and none of any other."""
+
+
+class _Hook:
+    """Installed while any search in this process is fitting."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = ExitStack()
+
+    @contextmanager
+    def installed(self, filters: Sequence[Any]) -> Iterator[None]:
+        """`filters` are the caller's, which a worker process would not have."""
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(warnings.catch_warnings())
+                warnings.filters[:] = filters  # type: ignore[index]
+                warnings.simplefilter("always", _Recorded)
+                warnings.showwarning = partial(_show, warnings.showwarning)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+listening = _Hook().installed
+
+
+@contextmanager
+def recorded(*, echo: bool) -> Iterator[list[str]]:
+    """This thread's warnings, as "Category: text". With `echo` they are also shown as usual."""
+    outer, _thread.recording = _thread.recording, (recording := _Recording(echo))
+    if not warnings.filters or warnings.filters[0][2] is not _Recorded:
+        warnings.simplefilter("always", _Recorded)
+    try:
+        yield recording.texts
+    finally:
+        _thread.recording = outer
+
+
+def _show(
+    usual: Any, message: Any, category: type[Warning], filename: str, lineno: int, *rest: Any
+) -> None:
+    recording = _thread.recording
+    if recording is None or recording.passing_on:
+        if recording is None or recording.echo:
+            usual(message, category, filename, lineno, *rest)
+        return
+    # The caller's own filters now have their say: "error" raises from here, into the fit.
+    recording.passing_on = True
+    try:
+        module = _module_of(filename)
+        warnings.warn_explicit(message, category, filename, lineno, module, recording.shown)
+    finally:
+        recording.passing_on = False
+    if not issubclass(category, _FOR_DEVELOPERS):
+        recording.texts.append(f"{category.__name__}: {message}")
+
+
+def _module_of(filename: str) -> str:
+    """Filters match on the module's name, which Python does not pass to the hook."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_filename != filename:
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__")) if frame else filename

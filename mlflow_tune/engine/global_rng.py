@@ -1,0 +1,36 @@
+"""NumPy's global generator, which a tracked search must leave just where a plain one does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+
+class Bookmark:
+    """The generator's state at one moment."""
+
+    def __init__(self) -> None:
+        self._state = np.random.get_state(legacy=False)
+
+    def moved(self) -> bool:
+        return not _equal(self._state, np.random.get_state(legacy=False))
+
+    def rewind(self) -> None:
+        np.random.set_state(self._state)
+
+
+def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, dict):
+        return all(_equal(value, second.get(key)) for key, value in first.items())
+    return np.array_equal(first, second) if isinstance(first, np.ndarray) else first == second
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """For work that plain scikit-learn would not do: its draws are taken back."""
+    bookmark = Bookmark()
+    try:
+        yield
+    finally:
+        bookmark.rewind()

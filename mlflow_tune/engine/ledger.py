@@ -1,0 +1,121 @@
+"""Collects a batch's fold results, and announces each candidate once, as it finishes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from mlflow_tune.engine.seam import Batch
+from mlflow_tune.engine.work import Report, Trial
+from mlflow_tune.errors import InputError
+from mlflow_tune.records import Candidate, FoldResult, Value
+from mlflow_tune.values import plain, settings
+
+
+class Ledger:
+    def __init__(
+        self,
+        batch: Batch,
+        round_: int,
+        stored: Mapping[int, Candidate],
+        announce: Callable[[Candidate], None],
+    ) -> None:
+        self._batch = batch
+        self._round = round_
+        self._announce = announce
+        self._trials: dict[int, dict[int, Trial]] = defaultdict(dict)
+        self.finished = _stored_part(batch, stored)  # by position in the batch
+        self._hopeful = {
+            position
+            for position, each in self.finished.items()
+            if not each.dropped and each.error is None
+        }
+        self.saved_seconds = 0.0
+        self.scorer_gave_dict = False
+        self.drew_globally = False
+
+    def start(self, candidates: Iterable[int]) -> None:
+        self._hopeful.update(candidates)
+
+    def may_have_winner(self) -> bool:
+        """Whether any candidate has started and has not failed."""
+        return bool(self._hopeful)
+
+    def add(self, report: Report) -> None:
+        self.drew_globally |= report.drew_globally
+        for trial in report.trials:
+            self._trials[trial.candidate][report.fold] = trial
+            self.saved_seconds += trial.saved_seconds
+            self.scorer_gave_dict |= trial.scorer_gave_dict
+            if trial.result.error:
+                self._hopeful.discard(trial.candidate)
+        try:
+            self._finish_complete(report)
+        except KeyboardInterrupt:
+            self._finish_complete(report)  # the rest of the block is finished work too
+            raise
+        last = report.trials[-1]
+        if last.raised:
+            if last.raised.__traceback__ is None:  # it was left behind in the worker
+                raise last.raised from RuntimeError(f"In a worker:\n{last.result.traceback}")
+            raise last.raised
+
+    def _finish_complete(self, report: Report) -> None:
+        for trial in report.trials:
+            folds = self._trials.get(trial.candidate, ())
+            if folds and (trial.raised or len(folds) == len(self._batch.folds)):
+                self.finish(trial.candidate)
+
+    def finish(self, position: int, *, dropped: bool = False) -> None:
+        self.finished[position] = self._so_far(position, dropped)
+        del self._trials[position]
+        self._announce(self.finished[position])
+
+    def candidate(self, position: int) -> Candidate | None:
+        """A candidate with the folds that it has so far, or None if it has none."""
+        if position in self._trials:
+            return self._so_far(position, dropped=False)
+        return self.finished.get(position)
+
+    def rows(self) -> list[tuple[FoldResult, ...]]:
+        found = (self.finished.get(position) for position in range(len(self._batch.params)))
+        return [candidate.folds if candidate else () for candidate in found]
+
+    def _so_far(self, position: int, dropped: bool) -> Candidate:
+        trials = [trial for _, trial in sorted(self._trials[position].items())]
+        resources = self._batch.resources
+        return Candidate(
+            index=self._batch.first_row + position,
+            params=plain(dict(self._batch.params[position])),
+            folds=tuple(trial.result for trial in trials),
+            started=min(trial.started for trial in trials),
+            ended=max(trial.ended for trial in trials),
+            round=self._round,
+            resources=None if resources is None else int(resources[position]),
+            dropped=dropped,
+        )
+
+
+def _stored_part(batch: Batch, stored: Mapping[int, Candidate]) -> dict[int, Candidate]:
+    found = {}
+    for position, params in enumerate(batch.params):
+        candidate = stored.get(batch.first_row + position)
+        if candidate is None:
+            continue
+        proposed = plain(dict(params))
+        if not _same(proposed, dict(candidate.params)):
+            raise InputError(
+                f"Cannot resume: candidate {candidate.index} was {settings(candidate.params)}, "
+                f"but the search now proposes {settings(proposed)}. Start a new search."
+            )
+        # One whose error ended the search has folds missing, and would leave a hole in the table.
+        if candidate.dropped or len(candidate.folds) == len(batch.folds):
+            found[position] = candidate
+    return found
+
+
+def _same(first: Value, second: Value) -> bool:
+    """Equality under which NaN, as in `missing_values=nan`, is itself."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
+    if isinstance(first, list | tuple) and isinstance(second, list | tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return bool(first == second or (first != first and second != second))

@@ -1,0 +1,82 @@
+"""The workers: joblib's, whichever backend the caller has chosen."""
+
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import joblib
+from joblib.parallel import LokyBackend, get_active_backend
+
+from mlflow_tune.engine import cluster, fit_warnings
+from mlflow_tune.engine.work import Fold, Job, Report, Task
+from mlflow_tune.engine.worker import run_task
+
+
+class Pool:
+    def __init__(self, parallel: Any, backend: Any, job: Job) -> None:
+        self.size: int = joblib.effective_n_jobs(parallel.n_jobs)
+        self._parallel = parallel
+        self._courier = cluster.Courier(backend)
+        self._job = job
+        # Loky's workers would outlive a killed parent by minutes. Windows cannot tell them.
+        watched = isinstance(backend, LokyBackend) and os.name == "posix"
+        self._parent = os.getpid() if watched else None
+
+    def run(
+        self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[Report], None]
+    ) -> None:
+        """Pass each report to `receive`, in this thread, as its task finishes."""
+        job = self._courier.send(self._job.token, self._job)
+        sent = [self._courier.send(fold.key, fold) for fold in folds]
+        calls = (joblib.delayed(_work)(job, sent[task.fold], task, self._parent) for task in tasks)
+        with fit_warnings.listening(self._job.warning_filters):
+            if self._parallel.return_generator:
+                self._stream(calls, receive)
+                return
+            while block := list(itertools.islice(calls, self.size * len(folds))):
+                for report in self._parallel(block):
+                    receive(report)
+
+    def _stream(self, calls: Iterator[Any], receive: Callable[[Report], None]) -> None:
+        reports = self._parallel(calls)
+        try:
+            for report in reports:
+                receive(report)
+        except BaseException as error:
+            reports.throw(error)  # joblib stops its workers, and raises it again
+            raise
+
+
+@contextmanager
+def open_pool(search: Any, job: Job) -> Iterator[Pool]:
+    backend, _ = get_active_backend()
+    parallel = joblib.Parallel(
+        n_jobs=search.n_jobs,
+        # Tasks are cut to size as timings come in, so they cannot all be made at once.
+        pre_dispatch="2*n_jobs" if search.pre_dispatch == "all" else search.pre_dispatch,
+        batch_size=1,
+        return_as="generator_unordered" if backend.supports_return_generator else "list",
+    )
+    with parallel:
+        yield Pool(parallel, backend, job)
+
+
+def _work(job: Any, fold: Any, task: Task, parent: int | None) -> Report:
+    if parent not in (None, os.getpid()):
+        _exit_with(parent)
+    return run_task(cluster.received(job), cluster.received(fold), task)
+
+
+@cache
+def _exit_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, name="mlflow-tune-parent-watch", daemon=True).start()

@@ -1,0 +1,6 @@
+class Store:
+    def forget(self, token):
+        pass
+
+
+STORE = Store()

@@ -1,0 +1,85 @@
+"""What travels between the calling process and a worker."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mlflow_tune.engine.sharing.recipe import Recipe
+from mlflow_tune.records import FoldResult
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that is the same for every fit of a search."""
+
+    token: str  # names the search in a worker's store of shared results
+    estimator: Any
+    X: Any
+    y: Any
+    arguments: Mapping[str, Any]  # for scikit-learn's `fit_and_score`
+    config: Mapping[str, Any]  # scikit-learn's
+    warning_filters: tuple[Any, ...]
+    echo_warnings: bool
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Any
+    test: Any
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for the same rows in the same order, also in another round."""
+        sides = [np.ascontiguousarray(rows).data for rows in (self.train, self.test)]
+        return "".join(hashlib.sha256(side).hexdigest()[:24] for side in sides)
+
+    def has_rows_of(self, other: "Fold") -> bool:
+        sides = (self.train, other.train), (self.test, other.test)
+        return all(np.array_equal(np.sort(ours), np.sort(theirs)) for ours, theirs in sides)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One candidate, ready to be sent out."""
+
+    candidate: int  # its position in the batch
+    params: Mapping[str, Any]
+    recipe: Recipe | None = None  # None takes the ordinary path
+
+
+@dataclass(frozen=True)
+class Task:
+    """A block of candidates on one fold."""
+
+    fits: tuple[Fit, ...]
+    fold: int
+    n_folds: int
+    n_candidates: int
+    callbacks: Mapping[int, Mapping[str, Any]]  # by candidate
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate's outcome on one fold."""
+
+    candidate: int
+    result: FoldResult
+    started: float
+    ended: float
+    saved_seconds: float = 0.0
+    scorer_gave_dict: bool = False
+    raised: Exception | None = None  # an error that ends the search
+
+
+@dataclass
+class Report:
+    """The answer to a task."""
+
+    fold: int
+    trials: list[Trial] = field(default_factory=list)
+    repeated_seconds: float = 0.0  # spent on shared steps that did not fit in memory
+    drew_globally: bool = False
