@@ -15,7 +15,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 def plain(value: object) -> Value:
     """`value` as data that can be stored and read back equal, without pickling."""
-    if isinstance(value, np.generic):
+    if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     if value is None or type(value) in (bool, int, float, str, Opaque):
         return value
@@ -28,14 +28,31 @@ def plain(value: object) -> Value:
 
 def _describe(value: object) -> str:
     name = getattr(value, "__name__", None) if callable(value) else None
-    text = name if isinstance(name, str) else _ADDRESS.sub("", repr(value))
+    text = name if isinstance(name, str) else _ADDRESS.sub("", _printed(value))
     return redact(" ".join(text.split()))
+
+
+def _printed(value: object) -> str:
+    kind = type(value).__name__
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, tuple) and (len(shape) > 1 or hasattr(value, "iloc")):
+        return f"{kind} of shape {shape}"  # it may hold rows of the data, as k-means' `init` does
+    try:
+        return repr(value)
+    except Exception:  # noqa: BLE001  # a broken repr is no reason to lose a search
+        return kind
 
 
 def label(value: Value) -> str:
     """Short, for names, tables and axes."""
-    text = f"{value:.4g}" if isinstance(value, float) else str(value)
+    text = _float_label(value) if isinstance(value, float) else str(value)
     return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def _float_label(value: float) -> str:
+    if value == 1:  # as `max_features`, 1.0 means all of them and 1 means one
+        return "1.0"
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e6 else f"{value:.4g}"
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,133 @@
+"""Says what a search is, before its first fit. It draws no random number and keeps no cell."""
+
+import platform
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import PredefinedSplit, check_cv
+
+from mlflow_tune import __version__
+from mlflow_tune.digests import HOUSEKEEPING, digest
+from mlflow_tune.engine.dimensions import describe_space
+from mlflow_tune.engine.scoring import describe_scoring
+from mlflow_tune.engine.seeds import Seeded
+from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of
+from mlflow_tune.records import DataSummary, Setup
+from mlflow_tune.values import plain
+
+_DIGESTED_APART = {"estimator", "cv", "scoring"}
+_LIBRARIES = {
+    "scikit-learn": "sklearn",
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "pandas": "pandas",
+    "mlflow": "mlflow",
+}
+
+
+def strategy_of(search: Any) -> str:
+    return known_strategy(search) or type(search).__name__
+
+
+def describe(
+    seeded: Seeded,
+    X: Any,
+    y: Any,
+    folds: Sequence[tuple[Any, Any]],
+    scorer: Any,
+    fit_params: Mapping[str, Any],
+    score_params: Mapping[str, Any],
+    *,
+    race: bool,
+    time_budget: float | None,
+) -> Setup:
+    search = seeded.search
+    strategy = strategy_of(search)
+    rows = [(_positions(train), _positions(test)) for train, test in folds]
+    return Setup(
+        strategy=strategy,
+        estimator=_estimator_text(search.estimator),
+        estimator_digest=digest(search.estimator),
+        space=describe_space(search),
+        space_digest=_space_digest(search),
+        scoring=describe_scoring(search, scorer),
+        cv=_cv_text(search, y, len(rows)),
+        fold_sizes=tuple((len(train), len(test)) for train, test in rows),
+        folds_digest=digest(rows),
+        data=DataSummary(
+            digest(X, y), *_shape(X), _params_digest(fit_params), _params_digest(score_params)
+        ),
+        budget=None if strategy.startswith("halving") else first_round_size(search),
+        seed=seeded.seed,
+        seeds=seeded.seeds,
+        repeatable=seeded.repeatable,
+        versions=_versions(search),
+        race=race,
+        time_budget=time_budget,
+    )
+
+
+def _positions(side: Any) -> Any:
+    """A side of a fold as row numbers, also where it was given as a mask."""
+    rows = np.asarray(side)
+    return np.flatnonzero(rows) if rows.dtype == bool else np.atleast_1d(rows)
+
+
+def _estimator_text(estimator: Any) -> str:
+    if estimator is None or isinstance(estimator, str):
+        return "passthrough"
+    inner = [step[1] for step in getattr(estimator, "steps", ())]
+    if hasattr(getattr(estimator, "estimator", None), "fit"):
+        inner = [estimator.estimator]
+    name = type(estimator).__name__
+    return f"{name}({', '.join(map(_estimator_text, inner))})" if inner else name
+
+
+def _space_digest(search: Any) -> str:
+    ignored = _DIGESTED_APART | HOUSEKEEPING
+    settings = {name: value for name, value in settings_of(search).items() if name not in ignored}
+    return digest(strategy_of(search), settings)
+
+
+def _cv_text(search: Any, y: Any, n_folds: int) -> str:
+    cv = search.cv
+    if cv is None or isinstance(cv, int | np.integer):
+        cv = check_cv(cv, y, classifier=is_classifier(search.estimator))
+    if not hasattr(cv, "split"):
+        return f"{n_folds} given splits"
+    # Other splitters may print the data that they hold.
+    if type(cv).__module__.startswith("sklearn.") and not isinstance(cv, PredefinedSplit):
+        return str(plain(cv))
+    return f"{type(cv).__name__}(n_splits={n_folds})"
+
+
+def _shape(X: Any) -> tuple[int, int]:
+    if shape := getattr(X, "shape", None):
+        return int(shape[0]), int(shape[1]) if len(shape) > 1 else 1
+    rows = X if hasattr(X, "__len__") else np.asarray(X)
+    first = next(iter(rows), None)
+    is_row = isinstance(first, list | tuple | dict) or getattr(first, "ndim", 0) > 0
+    return len(rows), len(first) if is_row else 1  # type: ignore[arg-type]
+
+
+def _params_digest(params: Mapping[str, Any] | None) -> str:
+    given = {name: value for name, value in (params or {}).items() if value is not None}
+    return digest(given) if given else ""
+
+
+def _versions(search: Any) -> dict[str, str]:
+    """Of the libraries that every search uses, and of those that this one's estimators are from."""
+    parts = [search, search.estimator, *search.estimator.get_params().values()]
+    used = {type(part).__module__.partition(".")[0] for part in parts if hasattr(part, "fit")}
+    if known_strategy(search) == "tpe":
+        used.add("optuna")
+    others = sorted(used - {*_LIBRARIES.values(), "mlflow_tune"})
+    found = {
+        name: getattr(sys.modules.get(module), "__version__", None)
+        for name, module in (_LIBRARIES | dict(zip(others, others, strict=True))).items()
+    }
+    own = {"python": platform.python_version(), "mlflow-tune": __version__}
+    return own | {name: str(version) for name, version in found.items() if version}

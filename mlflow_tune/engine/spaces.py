@@ -1,0 +1,82 @@
+"""What a search object says of its strategy and its space, read without expanding the space."""
+
+import math
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+SubSpace = Mapping[str, Any]
+
+GRIDS = ("grid", "halving_grid")
+
+# By name: importing the halving searches would enable them for the user's script too.
+_STRATEGIES = {
+    ("sklearn", "GridSearchCV"): "grid",
+    ("sklearn", "RandomizedSearchCV"): "random",
+    ("sklearn", "HalvingGridSearchCV"): "halving_grid",
+    ("sklearn", "HalvingRandomSearchCV"): "halving_random",
+    ("mlflow_tune", "TPESearchCV"): "tpe",
+}
+
+
+def known_strategy(search: Any) -> str | None:
+    """None for a subclass that proposes candidates in a way of its own."""
+    for kind in type(search).__mro__:
+        if strategy := _STRATEGIES.get((kind.__module__.partition(".")[0], kind.__name__)):
+            return strategy
+        if vars(kind).keys() & {"_run_search", "_generate_candidate_params"}:
+            break
+    return None
+
+
+def settings_of(search: Any) -> dict[str, Any]:
+    """Its arguments, also those that a subclass takes as **kwargs and `get_params` misses."""
+    return {
+        name: value
+        for name, value in vars(search).items()
+        if not name.startswith("_") and not name.endswith("_")
+    }
+
+
+def declared_space(search: Any) -> Any:
+    return getattr(search, "param_grid", getattr(search, "param_distributions", None))
+
+
+def sub_spaces(search: Any) -> list[SubSpace]:
+    """Empty where a third-party search keeps its space in a form of its own."""
+    space = declared_space(search)
+    parts = space if isinstance(space, list | tuple) else [space]
+    return [
+        part
+        for part in parts
+        if isinstance(part, Mapping) and all(isinstance(name, str) for name in part)
+    ]
+
+
+def is_listed(dimension: object) -> bool:
+    if isinstance(dimension, np.ndarray):
+        return dimension.ndim > 0
+    return isinstance(dimension, Sized) and not hasattr(dimension, "rvs")
+
+
+def object_choices(dimension: object) -> Sequence[Any]:
+    """The listed values, where they can be estimators. A range may be too long to walk."""
+    if isinstance(dimension, np.ndarray):
+        return list(dimension.ravel()) if dimension.dtype == object else ()
+    return dimension if isinstance(dimension, list | tuple) else ()
+
+
+def first_round_size(search: Any) -> int | None:
+    """How many candidates the search starts with, where that is known without the data."""
+    strategy = known_strategy(search)
+    if strategy is None:
+        return None
+    points = sum(
+        math.prod(len(each) if is_listed(each) else math.inf for each in space.values())
+        for space in sub_spaces(search)
+    )
+    if strategy in GRIDS:
+        return int(points)
+    draws = search.n_candidates if strategy == "halving_random" else search.n_iter
+    return int(min(points, int(draws))) if isinstance(draws, int | np.integer) else None
