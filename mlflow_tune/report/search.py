@@ -1,0 +1,124 @@
+"""One search in words: its run's description, what went wrong in it, and its table as CSV."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlflow_tune.analysis.wording import duration, metric_label, number, readable
+from mlflow_tune.errors import redact
+from mlflow_tune.records import Candidate, SearchRecord
+from mlflow_tune.report.escape import markdown, one_line, run_link, spreadsheet
+from mlflow_tune.values import plain, settings
+
+_TOP = 10
+_REASONS_SHOWN = 3
+
+
+def why_no_winner(record: SearchRecord) -> str:
+    if record.best is None:
+        return f"The search {record.name!r} picks no winner: set `refit` to one of its metrics."
+    errors = (fold.error for fold in record.best.folds + record.full_folds if fold.error)
+    error = next(errors, None)
+    flaw = f"failed on a fold ({_brief(error)})" if error else "has no finite score"
+    return f"The best candidate of {record.name!r}, #{record.best.index}, {flaw}."
+
+
+def problems(record: SearchRecord) -> list[str]:
+    """Each distinct failure and warning once, with how many candidates had it."""
+    total = len(record.candidates)
+    failures = (_brief(each.error) for each in record.candidates if each.error)
+    warned = (text for each in record.candidates for text in {*map(_brief, each.warnings)})
+    return _tally(failures, f"of {total} candidates failed") + _tally(warned, f"of {total} warned")
+
+
+def _tally(texts: Iterable[str], what: str) -> list[str]:
+    counts = Counter(texts).most_common()
+    lines = [f"{count} {what}: {text}" for text, count in counts[:_REASONS_SHOWN]]
+    if rest := counts[_REASONS_SHOWN:]:
+        lines.append(f"{len(rest)} more such messages are on the candidates' runs.")
+    return lines
+
+
+def _brief(message: str) -> str:
+    text = redact(one_line(message.strip().partition("\n")[0]))
+    return text if len(text) <= 300 else f"{text[:299]}…"
+
+
+def describe_search(record: SearchRecord) -> str:
+    """Markdown for the parent run."""
+    paragraphs = [_headline(record), *_notes(record), _top_table(record)]
+    paragraphs += ["\n".join(f"- {markdown(line)}" for line in problems(record))]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _headline(record: SearchRecord) -> str:
+    setup = record.setup
+    work = (
+        f"{len(record.candidates):,} candidates of {markdown(setup.estimator[:300])}, "
+        f"{len(setup.fold_sizes)} folds, {setup.data.rows:,} rows, {duration(record.seconds)}."
+    )
+    if record.best is None or record.winner is None:
+        return f"**{markdown(why_no_winner(record))}** {work}"
+    score = number(readable(record.best_score, setup.scoring))
+    best = _link(record, record.best)
+    return f"**Best {markdown(metric_label(setup.scoring))}: {score}**, from {best}. {work}"
+
+
+def _notes(record: SearchRecord) -> list[str]:
+    notes = []
+    level = sum(each.mean(record.metric) == record.best_score for each in _ranked(record))
+    if level > 1:
+        notes.append(f"{level} candidates tie for this score.")
+    if len(record.candidates) < record.n_proposed:
+        notes.append(f"The time budget covered {len(record.candidates)} of {record.n_proposed}.")
+    if dropped := sum(each.dropped for each in record.candidates):
+        notes.append(f"Racing dropped {dropped} before their last fold.")
+    if holdout := record.holdout:
+        score = number(readable(holdout.score.value, record.setup.scoring))
+        again = f" That holdout has been scored {holdout.times_scored} times in this experiment."
+        notes.append(f"Holdout: **{score}** on {holdout.rows:,} rows.")
+        notes[-1] += again if holdout.times_scored > 1 else ""
+    return [" ".join(notes)]
+
+
+def _ranked(record: SearchRecord) -> list[Candidate]:
+    """Best first. Of a halving search only the last round, as the others saw less."""
+    last = record.candidates[-1].resources if record.candidates else None
+    sound = [c for c in record.candidates if c.resources == last and c.is_sound(record.metric)]
+    return sorted(sound, key=lambda each: -each.mean(record.metric))
+
+
+def _top_table(record: SearchRecord) -> str:
+    scoring = record.setup.scoring
+    rows = [
+        f"| {_link(record, each)} | {number(readable(each.mean(record.metric), scoring))} "
+        f"| {number(float(each.scores(record.metric).std()))} | {duration(each.fit_seconds)} |"
+        for each in _ranked(record)[:_TOP]
+    ]
+    header = f"| candidate | {markdown(metric_label(scoring))} | spread over folds | fit time |"
+    return "\n".join([header, "|---|--:|--:|--:|", *rows]) if rows else ""
+
+
+def _link(record: SearchRecord, candidate: Candidate) -> str:
+    name = redact(f"#{candidate.index} {settings(candidate.params)}")[:150]
+    return run_link(name, record.experiment_id, candidate.run_id or "")
+
+
+def results_csv(cv_results: Mapping[str, Sequence[Any]]) -> str:
+    columns = {name: column for name, column in cv_results.items() if name != "params"}
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(map(spreadsheet, columns))
+    table.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
+    return text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if value is np.ma.masked:  # a parameter that this candidate does not have
+        return ""
+    value = plain(value)
+    return value if isinstance(value, int | float) else spreadsheet(redact(str(value)))

@@ -1,0 +1,161 @@
+"""Where each part of a search's records goes in MLflow: which tags, params and metrics."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlflow_tune.errors import redact
+from mlflow_tune.records import Candidate, Holdout, SearchRecord, Setup
+from mlflow_tune.tracking import codec, names
+from mlflow_tune.tracking.run import OpenRun, batch, now_ms, tag_texts
+from mlflow_tune.values import settings
+
+_OUTCOME_FIELDS = ("best_index", "n_proposed", "full_folds", "baseline", "seconds", "saved_seconds")
+
+
+def setup_tags(setup: Setup) -> dict[str, str]:
+    """Set as the parent is created, so that no parent exists that could not be resumed."""
+    return {
+        names.STRATEGY: setup.strategy,
+        names.DATA_DIGEST: setup.data.digest,
+        names.FOLDS_DIGEST: setup.folds_digest,
+        names.REPEATABLE: str(setup.repeatable).lower(),
+        **codec.to_tags(names.SETUP, setup),
+    }
+
+
+def setup_params(setup: Setup) -> dict[str, Any]:
+    texts: dict[str, dict[str, None]] = {}
+    for space in setup.space:
+        for name, dimension in space.items():
+            texts.setdefault(f"space.{name}", {})[dimension.text] = None
+    search = {
+        "estimator": setup.estimator,
+        "cv": setup.cv,
+        "scoring": setup.scoring.name,
+        "budget": setup.budget,
+        "race": setup.race or None,
+        "time_budget": setup.time_budget,
+        **setup.versions,
+    }
+    return {
+        **{key: " or ".join(options) for key, options in texts.items()},
+        **{f"search.{key}": value for key, value in search.items() if value is not None},
+        **_seed_params(setup.seed, setup.seeds),
+    }
+
+
+def _seed_params(seed: int | None, seeds: Mapping[str, int]) -> dict[str, int]:
+    own = {} if seed is None else {"seed": seed}
+    return own | {f"seed.{path}": value for path, value in seeds.items()}
+
+
+def write_dataset(parent: OpenRun, setup: Setup) -> None:
+    profile = {"num_rows": setup.data.rows, "num_columns": setup.data.columns}
+    dataset = {"name": "dataset", "digest": setup.data.digest, "profile": json.dumps(profile)}
+    parent.send("dataset", dataset=dataset | {"source_type": "code", "source": '{"tags": {}}'})
+
+
+def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, again: bool) -> str:
+    """A child run; returns a token for its id. With `again`, an unfinished one may be there."""
+    end_ms = int(candidate.ended * 1000)
+    params = {"param.seed" if name == "seed" else name: v for name, v in candidate.params.items()}
+    params |= _seed_params(setup.seed, candidate.seeds)
+    record = codec.to_tags(names.RECORD, replace(candidate, run_id=None))
+    tracebacks = dict.fromkeys(fold.traceback for fold in candidate.folds if fold.traceback)
+    return parent.create(
+        "candidate",
+        name=names.storable(f"#{candidate.index} {redact(settings(candidate.params))}", 250),
+        tags=tag_texts(_candidate_tags(parent, candidate)),
+        batch=batch(record, params, _candidate_metrics(candidate), end_ms),
+        traceback=names.storable(redact("\n".join(tracebacks)), 1_000_000),
+        status="FAILED" if candidate.error else "FINISHED",
+        start=int(candidate.started * 1000),
+        end=end_ms,
+        again=again,
+    )
+
+
+def _candidate_tags(parent: OpenRun, candidate: Candidate) -> dict[str, Any]:
+    optional = {
+        names.USER: parent.source.get(names.USER),
+        names.ERROR: candidate.error,
+        names.WARNINGS: "\n".join(candidate.warnings),
+        names.DROPPED: "true" if candidate.dropped else None,
+    }
+    tags = {names.PARENT: parent.id, names.ROLE: "candidate", names.CANDIDATE: candidate.index}
+    return tags | {key: value for key, value in optional.items() if value}
+
+
+def _candidate_metrics(candidate: Candidate) -> dict[str, float]:
+    """Under the names, and with the values, of its row in `cv_results_`."""
+    folds = candidate.folds
+    scored = next((fold for fold in folds if not fold.fit_failed), folds[0])
+    columns = {f"test_{key}": candidate.scores(key) for key in scored.test}
+    columns |= {f"train_{key}": candidate.train_scores(key) for key in scored.train}
+    metrics = {
+        f"split{n}_{name}": score for name, row in columns.items() for n, score in enumerate(row)
+    }
+    for name, row in () if candidate.dropped else columns.items():
+        with np.errstate(invalid="ignore"):
+            metrics[f"mean_{name}"] = row.mean()
+            metrics[f"std_{name}"] = np.sqrt(np.mean((row - row.mean()) ** 2))
+    metrics["mean_fit_time"] = candidate.fit_seconds / len(folds)
+    metrics["mean_score_time"] = sum(fold.score_seconds for fold in folds) / len(folds)
+    if candidate.resources is not None:
+        metrics |= {"iter": candidate.round, "n_resources": candidate.resources}
+    return metrics
+
+
+def write_best_so_far(parent: OpenRun, score: float, step: int) -> None:
+    parent.send("progress", **batch(None, None, {"best_so_far": score}, now_ms(), step))
+
+
+def write_outcome(parent: OpenRun, record: SearchRecord) -> None:
+    outcome = {name: getattr(record, name) for name in _OUTCOME_FIELDS}
+    outcome |= {"n_candidates": len(record.candidates), "repeatable": record.setup.repeatable}
+    tags = {names.REPEATABLE: str(record.setup.repeatable).lower()}
+    metrics = {
+        "n_candidates": len(record.candidates),
+        "n_failed": record.n_failed,
+        "search_seconds": record.seconds,
+        "saved_seconds": record.saved_seconds,
+    }
+    params = {}
+    if record.setup.time_budget is not None:
+        tags[names.COVERAGE] = f"{len(record.candidates)} of {record.n_proposed} candidates"
+        metrics["coverage"] = len(record.candidates) / record.n_proposed
+    if record.baseline:
+        metrics["baseline_score"] = float(np.mean(record.baseline))
+    if record.best and record.best.run_id:
+        parent.other(record.best.run_id).log(tags={names.BEST: "true"})
+        tags[names.BEST_RUN_ID] = record.best.run_id
+        metrics["best_score"] = record.best_score
+        params = {f"best.{name}": value for name, value in record.best.params.items()}
+    parent.attach("search.json", codec.dumps({"schema": names.SCHEMA_VERSION, "search": record}))
+    parent.log(tags=tags | codec.to_tags(names.OUTCOME, outcome), params=params, metrics=metrics)
+
+
+def write_holdout(parent: OpenRun, holdout: Holdout, own_scorings: int) -> None:
+    tags = {
+        names.HOLDOUT_DIGEST: holdout.digest,
+        f"{names.HOLDOUT_SCORINGS}.{holdout.digest}": own_scorings,
+        **codec.to_tags(names.HOLDOUT, holdout),
+    }
+    metrics = {"holdout_score": holdout.score.value, "holdout_times_scored": holdout.times_scored}
+    parent.log(tags=tags, metrics=metrics)
+
+
+def version_tags(record: SearchRecord) -> dict[str, str]:
+    tags = {
+        names.SCHEMA: names.SCHEMA_VERSION,
+        names.SEARCH_RUN_ID: record.run_id,
+        names.BEST_RUN_ID: record.best.run_id if record.best else None,
+        names.BEST_SCORE: record.best_score,
+        names.HOLDOUT_SCORE: record.holdout.score.value if record.holdout else None,
+        names.DATA_DIGEST: record.setup.data.digest,
+    }
+    return {key: str(value) for key, value in tags.items() if value is not None}

@@ -1,0 +1,75 @@
+"""The one home of MLflow's private names. A test fails when any of them moves."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import RunStatus
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES as MAX_RETRIES
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT as TIMEOUT
+from mlflow.tracking import fluent
+from mlflow.tracking.context.git_context import GitRunContext
+from mlflow.tracking.context.registry import resolve_tags
+from mlflow.utils import autologging_utils
+
+_request_seconds: ContextVar[int | None] = ContextVar("request_seconds", default=None)
+_pause_lock = threading.Lock()
+_pauses: list[bool] = []
+
+
+def _max_retries() -> Any:
+    return 0 if _request_seconds.get() else type(MAX_RETRIES).get(MAX_RETRIES)
+
+
+def _timeout() -> Any:
+    return _request_seconds.get() or type(TIMEOUT).get(TIMEOUT)
+
+
+# MLflow takes these two from the environment alone, which all threads share. Outside
+# `single_attempt` they answer as before.
+MAX_RETRIES.get = _max_retries
+TIMEOUT.get = _timeout
+
+
+@contextmanager
+def single_attempt(seconds: int) -> Iterator[None]:
+    """Turn off this thread's HTTP retries, which block for minutes and create runs twice."""
+    token = _request_seconds.set(seconds)
+    try:
+        yield
+    finally:
+        _request_seconds.reset(token)
+
+
+@contextmanager
+def autologging_paused() -> Iterator[None]:
+    """Keep `mlflow.autolog` out of the fits. Unlike MLflow's own switch, this one nests."""
+    with _pause_lock:
+        _pauses.append(autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED)
+        autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = True
+    try:
+        yield
+    finally:
+        with _pause_lock:
+            autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = _pauses.pop()
+
+
+def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | None) -> None:
+    """`set_terminated`, without the extra request that it makes to print two URLs."""
+    store = client._tracking_client.store
+    store.update_run_info(run_id, RunStatus.from_string(status), end_ms, run_name=None)
+
+
+def active_experiment_id() -> str | None:
+    """What the caller chose with `mlflow.set_experiment`."""
+    chosen: str | None = fluent._active_experiment_id
+    return chosen
+
+
+def context_tags() -> dict[str, str]:
+    """The user and source tags of `start_run`. Its commit is that of the launching script."""
+    tags: dict[str, str] = resolve_tags(ignore=[GitRunContext])
+    return tags

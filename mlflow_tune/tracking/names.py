@@ -1,0 +1,67 @@
+"""The names in the store: format version 1. Teams query them, so they never change."""
+
+import hashlib
+import posixpath
+import re
+
+SCHEMA_VERSION = 1
+
+ROLE = "tune.role"
+SCHEMA = "tune.schema"
+KEY = "tune.key"  # finds a run again when the reply to its creation was lost
+DIRTY = "tune.dirty"
+
+STRATEGY = "tune.strategy"
+DATA_DIGEST = "tune.data_digest"
+FOLDS_DIGEST = "tune.folds_digest"
+REPEATABLE = "tune.repeatable"
+BEST_RUN_ID = "tune.best_run_id"
+COVERAGE = "tune.coverage"
+MODEL_ID = "tune.model_id"
+HOLDOUT_DIGEST = "tune.holdout_digest"
+HOLDOUT_SCORINGS = "tune.holdout_scorings"  # followed by the holdout's digest
+TRAINED_ON_HOLDOUT = "tune.trained_on_holdout"
+
+CANDIDATE = "tune.candidate"
+BEST = "tune.best"
+DROPPED = "tune.dropped"
+ERROR = "tune.error"
+WARNINGS = "tune.warnings"
+
+SEARCH_RUN_ID = "tune.search_run_id"
+BEST_SCORE = "tune.best_score"
+HOLDOUT_SCORE = "tune.holdout_score"
+MODEL_VERSION = "tune.model_version"
+
+# Lossless JSON, continued in `<name>.1`, `<name>.2`, … where it is too long for one tag.
+RECORD = "tune.record"
+SETUP = "tune.setup"
+OUTCOME = "tune.outcome"
+HOLDOUT = "tune.holdout"
+
+PARENT = "mlflow.parentRunId"
+DESCRIPTION = "mlflow.note.content"
+USER = "mlflow.user"
+
+_REFUSED = re.compile(r"[^\w.\- ]")
+
+
+def key(text: str) -> str:
+    """A name that every store takes. One that had to change gets a suffix, so none collide."""
+    if is_valid_key(text):
+        return text
+    safe = _REFUSED.sub("_", text).lstrip(".")[:240]
+    return f"{safe}-{hashlib.sha256(ascii(text).encode()).hexdigest()[:6]}"
+
+
+def storable(text: str, limit: int) -> str:
+    """Within a store's limit, and without the NULs and lone surrogates that databases refuse."""
+    text = text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def is_valid_key(text: object) -> bool:
+    """Whether MLflow takes it as it is. Names may become paths, so they must be plain ones."""
+    if not isinstance(text, str) or not re.fullmatch(r"[\w.\-/: ]{1,250}", text):
+        return False
+    return posixpath.normpath(text) == text != "." and not text.startswith(("..", "/"))

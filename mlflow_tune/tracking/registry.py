@@ -1,0 +1,104 @@
+"""Logged models and their registered versions. Each step is safe to repeat after a crash."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import LoggedModelOutput
+from mlflow.exceptions import MlflowException
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.outbox import Message
+
+_REFUSED_IN_NAME = re.compile(r"[/:@\\\x00-\x1f]|^\.+")
+_RESERVED_ALIAS = re.compile(r"latest|v\d+", re.IGNORECASE)
+_NAME_LIMIT = 255
+
+
+def model_name_from(text: str) -> str:
+    """The nearest name that the registry takes."""
+    return _REFUSED_IN_NAME.sub("-", text.strip())[:_NAME_LIMIT] or "model"
+
+
+def check_names(name: object, alias: object = "challenger") -> None:
+    if not isinstance(name, str) or name != model_name_from(name):
+        raise InputError(
+            f"The registry would refuse the name {name!r}: a name is text of 1 to {_NAME_LIMIT} "
+            "characters, without / : @ \\, a leading dot or spaces at its ends. "
+            f"Did you mean {model_name_from(str(name))}?"
+        )
+    if alias is not None and not _is_alias(alias):
+        raise InputError(
+            f"The registry would refuse the alias {alias!r}: use letters, digits, _ and -, and "
+            "neither 'latest' nor a version such as 'v3'. The usual one is challenger."
+        )
+
+
+def _is_alias(alias: object) -> bool:
+    is_word = isinstance(alias, str) and re.fullmatch(r"[\w-]{1,255}", alias)
+    return bool(is_word) and not _RESERVED_ALIAS.fullmatch(str(alias))
+
+
+def upload_model(client: Any, message: Message, folder: Path) -> str:
+    run_id = message["run"]
+    model = (message.get("again") and _logged_model(client, message)) or client.create_logged_model(
+        message["experiment_id"], message["name"], source_run_id=run_id
+    )
+    if model.status != "READY":
+        client.log_model_artifacts(model.model_id, str(folder))
+        client.finalize_logged_model(model.model_id, "READY")
+    if not (message.get("again") and _is_output(client, run_id, model.model_id)):
+        client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
+    client.set_tag(run_id, names.MODEL_ID, model.model_id, synchronous=True)
+    return str(model.model_id)
+
+
+def _logged_model(client: Any, message: Message) -> Any:
+    where = f"source_run_id = '{message['run']}' AND name = '{message['name']}'"
+    return next(iter(client.search_logged_models([message["experiment_id"]], where)), None)
+
+
+def _is_output(client: Any, run_id: str, model_id: str) -> bool:
+    outputs = client.get_run(run_id).outputs
+    return bool(outputs) and any(each.model_id == model_id for each in outputs.model_outputs)
+
+
+def create_version(client: Any, message: Message) -> str:
+    """The same model under the same name stays one version, however often it is registered."""
+    name, run_id = message["name"], message["run"]
+    same_name = (each for each in _versions_of(client, message) if each.name == name)
+    version = str((next(same_name, None) or _new_version(client, message)).version)
+    if message["alias"]:
+        client.set_registered_model_alias(name, message["alias"], version)
+    for linked in (run_id, message["tags"][names.BEST_RUN_ID]):
+        client.set_tag(linked, names.MODEL_VERSION, f"models:/{name}/{version}", synchronous=True)
+    return version
+
+
+def _new_version(client: Any, message: Message) -> Any:
+    try:
+        client.create_registered_model(message["name"])
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    return client.create_model_version(
+        message["name"],
+        # Not `models:/m-…`, which MLflow would look up under the global tracking URI.
+        source=client.get_logged_model(message["model_id"]).artifact_location,
+        run_id=message["run"],
+        tags=message["tags"] | {names.MODEL_ID: message["model_id"]},
+        description=message["description"],
+        model_id=message["model_id"],
+    )
+
+
+def tag_versions(client: Any, message: Message) -> None:
+    for version in _versions_of(client, message):
+        for key, value in message["tags"].items():
+            client.set_model_version_tag(version.name, version.version, key, value)
+
+
+def _versions_of(client: Any, message: Message) -> list[Any]:
+    versions = client.search_model_versions(f"run_id = '{message['run']}'")
+    return [each for each in versions if each.tags.get(names.MODEL_ID) == message["model_id"]]

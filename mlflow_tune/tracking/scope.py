@@ -1,0 +1,205 @@
+"""The life of a run: where it nests, and that it always ends with the status that it earned."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import NoReturn
+
+import mlflow
+from mlflow.entities import Run
+
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.experiments import experiment_id_for
+from mlflow_tune.tracking.run import Entries, OpenRun, now_ms, tag_texts
+from mlflow_tune.tracking.source import only_source, source_tags
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.tracking.tokens import new_token
+from mlflow_tune.tracking.writer import Writer
+
+_log = logging.getLogger("mlflow_tune")
+_innermost: ContextVar[OpenRun | None] = ContextVar("innermost_run", default=None)
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, raised so that it takes the same way out as Ctrl-C."""
+
+
+def connect(tracking_uri: str | Store | None = None) -> Store:
+    """A store that answers. Inside an open run it is that run's, which may be down by now."""
+    if isinstance(tracking_uri, Store):
+        return tracking_uri
+    enclosing = _innermost.get()
+    if enclosing and (tracking_uri is None or Store(tracking_uri).uri == enclosing.store.uri):
+        return enclosing.store
+    return Store.open(tracking_uri)
+
+
+def enclosing_run(store: Store) -> OpenRun | None:
+    run = _innermost.get()
+    return run if run and run.store.uri == store.uri else None
+
+
+def callers_run(store: Store) -> Run | None:
+    """The caller's active run, or else the one that `mlflow run` made, if `store` holds it."""
+    active = mlflow.active_run()
+    run_id = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")
+    return store.get_run(run_id) if run_id else None
+
+
+@contextmanager
+def open_run(
+    name: str,
+    *,
+    role: str,
+    tracking_uri: str | Store | None = None,
+    experiment: str | None = None,
+    experiment_id: str | None = None,
+    tags: Entries | None = None,
+    launcher: bool = False,
+    reopen: str | None = None,
+    code_folder: Path | None = None,
+) -> Iterator[OpenRun]:
+    """A new run, nested where the caller is; with `launcher` or `reopen`, one that exists.
+
+    The commit that it records is that of `code_folder`, or of the running script.
+    """
+    store = connect(tracking_uri)
+    own_tags = {**(tags or {}), names.ROLE: role, names.SCHEMA: names.SCHEMA_VERSION}
+    enclosing = enclosing_run(store)
+    source = enclosing.source if enclosing else source_tags(code_folder)
+    adopted = reopen or (os.environ.get("MLFLOW_RUN_ID") if launcher else None)
+    if stored := (store.find_run(adopted) if adopted else None):
+        parent, experiment_id = None, stored.info.experiment_id
+    else:
+        parent, experiment_id = _placement(store, experiment, experiment_id)
+    with _writer_for(store) as writer:
+        if stored:
+            run = _continued(writer, stored, source, own_tags, None if reopen else name)
+        else:
+            run = _started(writer, name, experiment_id, parent, source, own_tags)
+        with _as_innermost(run):
+            yield run
+
+
+@contextmanager
+def amend_run(store: Store, run_id: str, experiment_id: str) -> Iterator[OpenRun]:
+    """Add to a run that has ended, and leave its status alone."""
+    with _writer_for(store) as writer:
+        yield OpenRun(writer, run_id, experiment_id, {})
+
+
+def _placement(store: Store, name: str | None, chosen_id: str | None) -> tuple[str | None, str]:
+    """The parent and the experiment. The UI shows a child only in its parent's experiment."""
+    if enclosing := enclosing_run(store):
+        return enclosing.id, enclosing.experiment_id
+    if callers := callers_run(store):
+        experiment = store.client.get_experiment(callers.info.experiment_id)
+        if name not in (None, experiment.name):
+            message = "Using the experiment of the active run, %r, in place of %r."
+            _log.warning(message, experiment.name, name)
+        return callers.info.run_id, experiment.experiment_id
+    return None, chosen_id or experiment_id_for(store, name)
+
+
+def _started(
+    writer: Writer,
+    name: str,
+    experiment_id: str,
+    parent: str | None,
+    source: Entries,
+    tags: Entries,
+) -> OpenRun:
+    token = new_token()
+    run = OpenRun(writer, token, experiment_id, source)
+    nesting = {names.PARENT: parent} if parent else {}
+    run.send(
+        "start",
+        token=token,
+        experiment_id=experiment_id,
+        name=names.storable(name, 250),
+        start=now_ms(),
+        tags=tag_texts({**source, **tags, **nesting}),
+    )
+    return run
+
+
+def _continued(
+    writer: Writer, stored: Run, source: Entries, tags: Entries, name: str | None
+) -> OpenRun:
+    source = {**source, **only_source(stored.data.tags)}
+    run = OpenRun(writer, stored.info.run_id, stored.info.experiment_id, source)
+    missing = {
+        key: value for key, value in {**source, **tags}.items() if key not in stored.data.tags
+    }
+    run.set_status("RUNNING")
+    run.log(tags=missing | ({"mlflow.runName": name} if name and _is_unnamed(stored) else {}))
+    return run
+
+
+def _is_unnamed(run: Run) -> bool:
+    """MLflow makes up names such as `bold-owl-123` where `mlflow run` was given none."""
+    words = (run.info.run_name or "").split("-")
+    return len(words) == 3 and words[0].isalpha() and words[1].isalpha() and words[2].isdigit()
+
+
+@contextmanager
+def _as_innermost(run: OpenRun) -> Iterator[None]:
+    token = _innermost.set(run)
+    try:
+        yield
+    except BaseException as error:
+        run.status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
+        raise
+    finally:
+        _innermost.reset(token)
+        run.set_status(run.status)
+
+
+@contextmanager
+def _writer_for(store: Store) -> Iterator[Writer]:
+    if enclosing := enclosing_run(store):
+        yield enclosing.writer
+        return
+    writer = Writer(store)
+    with _sigterm_raises():
+        try:
+            yield writer
+        finally:
+            _finish(writer)
+
+
+def _finish(writer: Writer) -> None:
+    try:
+        writer.settle()
+    finally:
+        writer.close()
+        if writer.undelivered:
+            _log.warning(
+                "%d records have not reached %s (%s). They are safe in %s. "
+                "To deliver them, run this in the same folder: mlflow-tune sync",
+                *(writer.undelivered, writer.store.public_uri, writer.problem),
+                writer.outbox.folder.parent,
+            )
+
+
+@contextmanager
+def _sigterm_raises() -> Iterator[None]:
+    """Only where SIGTERM would kill the process outright: a caller's own handler stays."""
+
+    def terminate(*_: object) -> NoReturn:
+        raise Terminated
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

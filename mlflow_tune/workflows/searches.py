@@ -1,0 +1,83 @@
+"""Searches by whatever users name them with, and what users do with one."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from mlflow.entities import Run
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.fitting.finished import FinishedSearch, remembered
+from mlflow_tune.tracking.reader import is_search, searches_under
+from mlflow_tune.tracking.scope import connect
+from mlflow_tune.tracking.store import Store
+
+
+def find_searches(
+    references: Iterable[Any], tracking_uri: str | Store | None = None
+) -> list[FinishedSearch]:
+    """From fitted searches, run ids, id prefixes or names. An outer run gives all of its own."""
+    references = list(references)
+    live = [_live(reference) for reference in references]
+    default = next((each.store for each in live if each), None)
+    store = cache(lambda: connect(tracking_uri or default))
+    found = []
+    for reference, search in zip(references, live, strict=True):
+        if search:
+            search.catch_up()
+            found.append(search)
+        else:
+            runs = _search_runs(store(), _run_reference(reference))
+            found += [FinishedSearch.from_store(store(), run) for run in runs]
+    return found
+
+
+def register(
+    search: Any, name: str, alias: str | None = "challenger", *, tracking_uri: str | None = None
+) -> int | None:
+    """Register the refit model of a fitted search or a parent run, and return its version."""
+    return _one_search(search, tracking_uri).register(name, alias)
+
+
+def score_holdout(
+    search: Any, X: Any, y: Any = None, *, tracking_uri: str | None = None, **params: Any
+) -> float:
+    """The final test of a fitted search or a parent run: returns the score and logs it."""
+    return _one_search(search, tracking_uri).score_holdout(X, y, **params)
+
+
+def _one_search(reference: Any, tracking_uri: str | None) -> FinishedSearch:
+    searches = find_searches([reference], tracking_uri)
+    if len(searches) > 1:
+        choices = ", ".join(f"{each.run_id_} ({each.name})" for each in searches[:10])
+        raise InputError(f"That run holds {len(searches)} searches. Give one of them: {choices}.")
+    return searches[0]
+
+
+def _live(reference: Any) -> FinishedSearch | None:
+    if isinstance(reference, FinishedSearch):
+        return reference
+    if not hasattr(reference, "fit"):
+        return None
+    return getattr(reference, "finished_", None) or remembered(reference)
+
+
+def _run_reference(reference: Any) -> str:
+    text = getattr(reference, "run_id_", reference)
+    if isinstance(text, str):
+        return text.strip()
+    if hasattr(reference, "fit"):
+        raise InputError(
+            f"This {type(reference).__name__} has no run. Fit it inside a TrackedSearch, "
+            "or call mlflow_tune.autolog() before fitting it."
+        )
+    raise InputError(
+        f"Expected a fitted search or a run id, not a {type(reference).__name__}. "
+        "Pass each search as an argument of its own."
+    )
+
+
+def _search_runs(store: Store, reference: str) -> list[Run]:
+    run = store.find_run(reference)
+    # With no search in it either, reading the run itself says what is wrong with it.
+    return [run] if is_search(run) else searches_under(store, run.info.run_id) or [run]
