@@ -1,0 +1,95 @@
+"""What a model takes and gives, read off the training input's types. No row is kept."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mlflow.models import ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
+from scipy import sparse
+
+from mlflow_tune.tracking.model.loader import MISSING_MARKS, Spec, methods_of
+
+_MOST_UNNAMED_COLUMNS = 1000
+
+
+def describe_inputs(estimator: Any, X: Any) -> Spec:
+    """What `loader.prepare` needs to turn raw rows into an input like `X`."""
+    X = X.to_pandas() if hasattr(X, "to_pandas") else X
+    if isinstance(X, pd.DataFrame) and X.columns.is_unique:
+        closed = _refuses_unseen_categories(estimator)
+        formats = X.attrs.get("date_formats", {})
+        columns = [_column(column, closed, formats.get(name)) for name, column in X.items()]
+        return {"kind": "frame", "columns": columns}
+    if sparse.issparse(X):
+        return {"kind": "sparse", "dtype": X.dtype}
+    if not isinstance(X, list | tuple | np.ndarray | pd.Series) or len(X) == 0:
+        return {"kind": "other"}
+    first = next(iter(X))
+    if isinstance(first, str):
+        column = _column(pd.Series(X, dtype=object), closed=False)
+        if column["kind"] == "text":
+            return {"kind": "texts", "column": column, "series": isinstance(X, pd.Series)}
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        return {"kind": "array", "dtype": X.dtype, "width": X.shape[1]}
+    return {"kind": "other"}
+
+
+def _refuses_unseen_categories(estimator: Any) -> bool:
+    """XGBoost raises on a category that it was not trained on, but takes it as missing."""
+    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(name.endswith("enable_categorical") and on for name, on in params.items())
+
+
+def _column(column: pd.Series, closed: bool, date_format: str | None = None) -> Spec:
+    dtype = column.dtype
+    spec = {"name": column.name, "dtype": dtype}
+    if isinstance(dtype, pd.CategoricalDtype):
+        values = _column(pd.Series(dtype.categories), closed)
+        if values["kind"] == "text":
+            values["marks"] = _unused_marks(column, set(dtype.categories))
+        return spec | {"kind": "category", "values": values, "closed": closed}
+    if dtype.kind in "biuf" and not isinstance(dtype, pd.SparseDtype):
+        return spec | {"kind": "number"}
+    held = pd.api.types.infer_dtype(column)
+    if dtype.kind == "M" or held == "date":
+        return spec | {"kind": "date", "format": date_format}
+    return spec | (_text(column) if held == "string" else {"kind": "other"})
+
+
+def _text(column: pd.Series) -> Spec:
+    """Padding and missing marks are cleaned only where the training rows had none."""
+    distinct = set(column.dropna().unique())
+    return {
+        "kind": "text",
+        "missing": next(iter(column[column.isna()]), np.nan),
+        "trimmed": all(text == text.strip() for text in distinct),
+        "marks": _unused_marks(column, distinct),
+    }
+
+
+def _unused_marks(column: pd.Series, distinct: set[str]) -> list[str]:
+    return [mark for mark in MISSING_MARKS if mark not in distinct] if column.hasnans else []
+
+
+def signature(estimator: Any, inputs: Spec) -> ModelSignature:
+    """Every column is `any`, since MLflow's own types refuse or truncate rows that are fine."""
+    method = ParamSpec("method", "string", methods_of(estimator)[0])
+    return ModelSignature(_input_schema(inputs), _output_schema(estimator), ParamSchema([method]))
+
+
+def _input_schema(inputs: Spec) -> Schema | None:
+    if inputs["kind"] == "frame":
+        names = [column["name"] for column in inputs["columns"]]
+        named = names and all(isinstance(name, str) and name for name in names)
+        return Schema([ColSpec(AnyType(), name) for name in names]) if named else None
+    width = 1 if inputs["kind"] == "texts" else inputs.get("width", 0)
+    if 0 < width <= _MOST_UNNAMED_COLUMNS:
+        return Schema([ColSpec(AnyType()) for _ in range(width)])
+    return None
+
+
+def _output_schema(estimator: Any) -> Schema:
+    classes = getattr(estimator, "classes_", None)
+    dtype = classes.dtype if isinstance(classes, np.ndarray) else np.dtype(float)
+    return Schema([TensorSpec(np.dtype(str) if dtype.kind in "OSU" else dtype, (-1,))])

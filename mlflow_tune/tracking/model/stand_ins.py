@@ -1,0 +1,41 @@
+"""Plain replacements for this package's own objects, where a model holds or mentions one."""
+
+import functools
+import importlib
+import operator
+from types import FunctionType
+from typing import Any
+
+from sklearn.model_selection import RandomizedSearchCV
+
+# By name, since these modules are above this one.
+_TRACKED, _TPE = "mlflow_tune.search", "mlflow_tune.tpe"
+_TRAINING_ONLY = (_TRACKED, _TPE, "mlflow_tune.workflows")
+
+
+def stand_in(value: Any) -> tuple[Any, ...] | None:
+    """How to pickle `value` as something else, or None to leave it as it is."""
+    if isinstance(value, type | FunctionType):
+        if (value.__module__ or "").startswith(_TRAINING_ONLY):
+            return functools.partial, (_call_installed, value.__module__, value.__name__)
+        return None
+    home = _home_of(type(value))
+    if home == _TRACKED:
+        return operator.getitem, ([vars(value).get("search_", value.search)], 0)
+    if home == _TPE:
+        return object.__new__, (RandomizedSearchCV,), value.__getstate__()
+    return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _home_of(kind: type) -> str | None:
+    if not hasattr(kind, "fit"):
+        return None
+    return next(
+        (base.__module__ for base in kind.__mro__ if base.__module__ in (_TRACKED, _TPE)), None
+    )
+
+
+def _call_installed(module: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """For a carried `fit` that starts a search: only fitting again needs this package."""
+    return getattr(importlib.import_module(module), name)(*args, **kwargs)
