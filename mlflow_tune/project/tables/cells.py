@@ -1,0 +1,110 @@
+"""Columns of cells as text, held and examined by Arrow."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Cells = pa.ChunkedArray
+Mask = NDArray[np.bool_]
+
+TEXT = pa.large_string()
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+MISSING = frozenset(
+    [
+        "",
+        "?",
+        "NA",
+        "N/A",
+        "n/a",
+        "#N/A",
+        "<NA>",
+        "NaN",
+        "nan",
+        "NaT",
+        "NULL",
+        "null",
+        "<null>",
+        "\\N",
+    ]
+)
+# These mean "no value" among numbers or dates, but are categories among words.
+PLACEHOLDERS = frozenset(
+    [
+        *("none", "na", "n/a", "n.a.", "nan", "-nan", "null", "(null)", "missing", "unknown"),
+        *("-", "--", "–", "—", ".", "..", "0000-00-00", "0000-00-00 00:00:00"),
+        *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    ]
+)
+_SAMPLE_SIZE = 500
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each row is in its file, for messages."""
+
+    unit: str
+    numbers: NDArray[np.int64]
+
+    def of(self, row: int) -> str:
+        return f"{self.unit} {self.numbers[row]}"
+
+    def first(self, rows: Mask) -> str:
+        others = int(rows.sum()) - 1
+        return self.of(int(rows.argmax())) + (f" and {others:,} more" if others else "")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: Cells
+    places: Places
+    separator: str | None = None  # of the file, which hints at its decimal mark
+    stored_numbers: bool = False  # the file held real numbers, so their points are decimal points
+
+
+def trimmed(cells: Cells) -> Cells:
+    return pc.utf8_trim(cells, PADDING)
+
+
+def mask(flags: Cells) -> Mask:
+    return np.asarray(pc.fill_null(flags, False))
+
+
+def among(cells: Cells, words: Iterable[str]) -> Mask:
+    return mask(pc.is_in(cells, pa.array(list(words), TEXT)))
+
+
+def blanked(cells: Cells, rows: Mask) -> Cells:
+    return pc.if_else(rows, pa.scalar(None, TEXT), cells) if rows.any() else cells
+
+
+def without_placeholders(cells: Cells) -> Cells:
+    return blanked(cells, among(pc.ascii_lower(cells), PLACEHOLDERS))
+
+
+def matches(cells: Cells, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def present(cells: Cells) -> Mask:
+    return mask(pc.is_valid(cells))
+
+
+def sample(cells: Cells) -> Cells:
+    """Some filled cells from all over the column: enough to rule most readings out cheaply."""
+    rows = np.flatnonzero(present(cells))
+    if len(rows) > _SAMPLE_SIZE:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_SIZE, replace=False))
+    return cells.take(rows)
+
+
+def per_value(cells: Cells, convert: Callable[[Any], Any]) -> Any:
+    """`convert` of the distinct cells, as a pandas Series, spread over the rows again."""
+    encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
+    converted = convert(encoded.dictionary.to_pandas())
+    return converted.take(encoded.indices.to_numpy()).reset_index(drop=True)

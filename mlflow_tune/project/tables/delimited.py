@@ -1,0 +1,111 @@
+"""CSV and other delimited text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import dropwhile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.cells import TEXT, Cells, Places
+from mlflow_tune.project.tables.grid import Grid, Row, evened, gather
+from mlflow_tune.project.tables.header import find_header, head_of, usual_width
+from mlflow_tune.project.tables.lines import long_fields, records
+from mlflow_tune.project.tables.notes import Notes
+
+# On a tie the first wins: commas also occur inside names and numbers.
+_SEPARATORS = "\t;|,"
+_EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?(?=[\r\n])', re.IGNORECASE)
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+def read(text: bytes, notes: Notes) -> Grid:
+    with long_fields():
+        if hint := _EXCEL_HINT.match(text):
+            separator, text = hint[1].decode(), text[hint.end() :]
+        else:
+            separator = _find_separator(text)
+        head = head_of(records(text, separator))
+        header = find_header(head, "line", notes)
+        names, needed = _names(header, head[head.index(header) + 1 :])
+        body = _regular_body(text, separator, header, len(names))
+        if body is None:
+            rows = dropwhile(
+                lambda row: row.first_line <= header.last_line, records(text, separator)
+            )
+            body = gather(evened(rows, len(names), needed), len(names), "line")
+    return Grid(names, *body, separator)
+
+
+def _find_separator(text: bytes) -> str:
+    """The one that splits most of the first rows alike."""
+    agreement = {separator: _agreement(text, separator) for separator in _SEPARATORS}
+    best = max(agreement, key=agreement.__getitem__)
+    if agreement[best] <= 0.5 and _agreement(text, " ") > max(0.5, 2 * agreement[best]):
+        return " "
+    return best if agreement[best] else ","
+
+
+def _agreement(text: bytes, separator: str) -> float:
+    head = head_of(_until_error(records(text, separator)))
+    return usual_width(head)[1] / len(head) if head else 0
+
+
+def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
+    with suppress(InputError):
+        yield from rows
+
+
+def _names(header: Row, below: list[Row]) -> tuple[list[str], int]:
+    """A name for each field of the rows, and how many fields a row needs."""
+    names = list(header.cells)
+    while names and not names[-1]:
+        names.pop()
+    width, _ = usual_width(below)
+    if width == len(header.cells) + 1 and _start_with_row_names(below, width):
+        names.insert(0, "")
+    if all(not any(row.cells[len(names) :]) for row in below):
+        return names + [""] * (width - len(names)), len(names)
+    names += [""] * (len(header.cells) - len(names))
+    return names, len(names)
+
+
+def _start_with_row_names(rows: list[Row], width: int) -> bool:
+    """R numbers its rows in a first column for which the header has no field."""
+    rows = [row for row in rows if len(row.cells) == width]
+    numbered = [row.cells[0] for row in rows] == [str(n + 1) for n in range(len(rows))]
+    return numbered and any(row.cells[-1] for row in rows)
+
+
+def _regular_body(
+    text: bytes, separator: str, header: Row, width: int
+) -> tuple[list[Cells], Places] | None:
+    """The rows, read several times as fast by Arrow, if each is one line of `width` fields."""
+    start = _after_line(text, header.last_line)
+    if separator == " " or text.find(b' "', start) >= 0:
+        return None  # Arrow takes a quote after a space for part of the cell.
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text).slice(start)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != text.count(b"\n", start) + (not text.endswith(b"\n")):
+        return None
+    return table.columns, Places("line", np.arange(len(table)) + header.last_line + 1)
+
+
+def _after_line(text: bytes, line: int) -> int:
+    for number, end in enumerate(_LINE_END.finditer(text), start=1):
+        if number == line:
+            return end.end()
+    return len(text)

@@ -1,0 +1,77 @@
+"""Rows of a file, gathered into columns of text."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.cells import PADDING, TEXT, Cells, Places
+
+_CELLS_PER_BATCH = 200_000
+
+
+class Row(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    def is_blank(self) -> bool:
+        return not "".join(self.cells).strip(PADDING)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header and the cells below it, before any tidying."""
+
+    names: list[str]
+    columns: list[Cells]
+    places: Places
+    separator: str | None = None
+    stored_numbers: frozenset[int] = frozenset()  # positions, see Column.stored_numbers
+
+
+def gather(rows: Iterable[Row], width: int, unit: str) -> tuple[list[Cells], Places]:
+    """Columns from rows of `width` cells, in batches so that few Python strings live at once."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    lines: list[int] = []
+    remaining = iter(rows)
+    while batch := list(islice(remaining, max(100, _CELLS_PER_BATCH // width))):
+        lines += [row.first_line for row in batch]
+        for column, cells in zip(
+            chunks, zip(*(row.cells for row in batch), strict=True), strict=True
+        ):
+            column.append(pa.array(cells, TEXT))
+    columns = [pa.chunked_array(column, TEXT) for column in chunks]
+    return columns, Places(unit, np.array(lines, dtype=np.int64))
+
+
+def evened(rows: Iterable[Row], width: int, needed: int) -> Iterator[Row]:
+    """Rows of `width` cells, of which the first `needed` must be there.
+
+    Cells cannot be matched to columns in a row that is too long or too short, so that is an
+    error. Only lone remarks below the table, such as its source, may be short.
+    """
+    remark: Row | None = None
+    for row in rows:
+        count = len(row.cells)
+        if count == width and remark is None:
+            yield row
+        elif not row.is_blank():
+            if count == 1:
+                remark = remark or row
+            elif remark or count < needed or "".join(row.cells[width:]).strip(PADDING):
+                raise ragged(remark or row, needed)
+            yield row._replace(cells=(row.cells + [""] * width)[:width])
+
+
+def ragged(row: Row, width: int) -> InputError:
+    count = len(row.cells)
+    fix = "Quote cells that hold the separator" if count > width else "Complete or remove it"
+    return InputError(
+        f"Line {row.first_line} has {count} field{'s' * (count != 1)}, "
+        f"but the table has {width} columns. {fix}."
+    )

@@ -1,0 +1,100 @@
+"""Which row holds the column names, below any title, export details or group names."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice, pairwise, takewhile
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.cells import MISSING, PADDING
+from mlflow_tune.project.tables.grid import Row
+from mlflow_tune.project.tables.notes import Notes
+
+_HEAD_ROWS = 200
+_HEAD_CELLS = 500_000
+_DATA_ROWS = 30
+# A number or date in any spelling.
+_FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d.,:/'\s]*(?:[eE][-+]?\d+)?[%)$€£]?")
+
+
+def head_of(rows: Iterable[Row]) -> list[Row]:
+    """The first rows that hold anything, without padding."""
+    head: list[Row] = []
+    cells = 0
+    for row in islice((row for row in rows if not row.is_blank()), _HEAD_ROWS):
+        head.append(row._replace(cells=[cell.strip(PADDING) for cell in row.cells]))
+        cells += len(row.cells)
+        if cells > _HEAD_CELLS and len(head) > _DATA_ROWS:
+            break
+    return head
+
+
+def usual_width(head: list[Row]) -> tuple[int, int]:
+    """The most common number of fields above one, and how many rows have it."""
+    widths = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
+    return widths.most_common(1)[0] if widths else (1, 0)
+
+
+def find_header(head: list[Row], unit: str, notes: Notes) -> Row:
+    if not head:
+        raise InputError("The file is empty.")
+    most_filled = max(_filled(row) for row in head[-_DATA_ROWS:])
+    rows = [row for row in head if _filled(row) > most_filled / 2]
+    figures = _figure_columns(rows[1:][-_DATA_ROWS:])
+    above_data = list(takewhile(lambda row: not _has_figures(row, figures), rows))
+    named = [row for row in above_data if figures and _has_words(row, figures)]
+    lines = {row.first_line for row in head}
+    header = max(named, key=lambda row: _merit(row, lines), default=rows[0])
+    if figures and not above_data and not _are_headings([header.cells[i] for i in figures]):
+        raise InputError(
+            f"{unit.capitalize()} {header.first_line} holds data, not column names. "
+            "Add a header above it."
+        )
+    skipped = (f"{unit} {row.first_line}" for row in head[: head.index(header)])
+    notes.add("Skipped above the column names", *skipped)
+    return header
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def _filled(row: Row) -> int:
+    """The first cell always counts, since an index has no name."""
+    return 1 + sum(map(bool, row.cells[1:]))
+
+
+def _merit(row: Row, filled_lines: set[int]) -> tuple[int, bool]:
+    """Group names repeat or leave gaps, and export details end in an empty line."""
+    return len(set(row.cells[1:]) - {""}), row.last_line + 1 in filled_lines
+
+
+def _figure_columns(rows: list[Row]) -> list[int]:
+    balance: Counter[int] = Counter()
+    for row in rows:
+        for position, cell in enumerate(row.cells):
+            if cell not in MISSING:
+                balance[position] += 1 if is_figure(cell) else -1
+    return sorted(position for position, lead in balance.items() if lead > 0)
+
+
+def _has_figures(row: Row, columns: list[int]) -> bool:
+    cells = [row.cells[i] for i in columns if i < len(row.cells)]
+    known = [cell for cell in cells if cell not in MISSING]
+    return len(cells) == len(columns) and bool(known) and all(map(is_figure, known))
+
+
+def _has_words(row: Row, columns: list[int]) -> bool:
+    cells = [row.cells[i] for i in columns if 0 < i < len(row.cells)]
+    words = sum(cell not in MISSING and not is_figure(cell) for cell in cells)
+    return words > len(cells) / 2 or not cells
+
+
+def _are_headings(cells: list[str]) -> bool:
+    """Whether figures are names: years, dates, wavelengths or positions, which come in order."""
+    keys = [[int(part) for part in re.findall(r"\d{1,18}", cell)] for cell in cells if cell]
+    if len(keys) < 4:
+        return len(keys) > 1 and all(len(a) == 1 and b == [a[0] + 1] for a, b in pairwise(keys))
+    return len(set(map(tuple, keys))) == len(keys) and (
+        keys in (sorted(keys), sorted(keys, reverse=True))
+    )

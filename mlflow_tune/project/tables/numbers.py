@@ -1,0 +1,155 @@
+"""Numbers in any spelling, parsed exactly."""
+
+from collections import Counter
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mlflow_tune.project.tables.cells import (
+    Cells,
+    Column,
+    Mask,
+    mask,
+    matches,
+    present,
+    sample,
+    without_placeholders,
+)
+from mlflow_tune.project.tables.readings import ANY, Reading, Readings, only, stray_cells
+
+_CURRENCIES = "$€£¥₹₩"
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:,\d\d)*[{thousands} '’]\d{{3}})+"
+    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_NUMBER_LIKE = rf"[-+−–( {_CURRENCIES}]*[.,]?\pN[\pN\pZ.,'’]*(?:[eE][-+]?\d+)?[\pZ%){_CURRENCIES}]*"
+_FEW_VALUES = 12
+_KEEP_AS_TEXT = "(--text COLUMN keeps them)"
+
+
+def number_readings(column: Column, some: Cells) -> Readings | None:
+    """None unless the column holds numbers. `some` is a sample of its cells."""
+    if _parse(some) is not None and (plain := _parse(column.cells)) is not None:
+        if pa.types.is_integer(plain.type) or not matches(some, _SPELLINGS[","]).all():
+            return _plain_readings(column, plain)
+    elif not _mostly_numbers(without_placeholders(some), share=0.3):
+        return None
+    cells = without_placeholders(column.cells)
+    if not _mostly_numbers(cells, share=0.5):
+        return None
+    notes = []
+    if cells.null_count > column.cells.null_count:
+        notes.append(f"Read words such as None among numbers as missing {_KEEP_AS_TEXT}")
+    bare, signs = _without_signs(cells)
+    if signs:
+        notes.append("Read amounts without their currency or percent sign")
+    return _spelled_readings(column, bare, tuple(notes))
+
+
+def _parse(cells: Cells) -> Cells | None:
+    """Plain numbers as int64 or float64. Whole numbers that these would round stay text."""
+    try:
+        if not _are_whole(cells[:100]) or not _are_whole(cells):
+            return cells.cast(pa.float64())
+        if (pc.max(pc.binary_length(cells)).as_py() or 0) > 15:
+            return _parse_long(cells)
+        return pc.ascii_ltrim(cells, "+").cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _are_whole(cells: Cells) -> bool:
+    return bool(pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(cells, "+-")), min_count=0).as_py())
+
+
+def _parse_long(cells: Cells) -> Cells:
+    largest = pc.max(pc.abs(cells.cast(pa.float64()))).as_py()
+    exact_below = 2**53 if cells.null_count else 2**63
+    return pc.ascii_ltrim(cells, "+").cast(pa.int64()) if largest < exact_below else cells
+
+
+def _mostly_numbers(cells: Cells, share: float) -> bool:
+    numbers = int(matches(cells, f"{_NUMBER_LIKE}|[-+]?(?i:inf)").sum())
+    return numbers > share * (len(cells) - cells.null_count)
+
+
+def _plain_readings(column: Column, numbers: Cells) -> Readings:
+    if pa.types.is_floating(numbers.type):
+        convention = ANY if column.stored_numbers else "."
+        return Readings({convention: Reading(numbers.to_pandas())})
+    if not pa.types.is_integer(numbers.type):
+        return only(column.cells.to_pandas(), "Kept as text, too long for exact numbers")
+    padded = pc.and_(
+        pc.starts_with(column.cells, "0"), pc.greater(pc.binary_length(column.cells), 1)
+    )
+    notes = [f"Read as numbers, without leading zeros {_KEEP_AS_TEXT}"] * bool(mask(padded).any())
+    return only(numbers.to_pandas(), *notes)
+
+
+def _without_signs(cells: Cells) -> tuple[Cells, bool]:
+    """Digits, marks and minus signs in ASCII, and whether a unit that all share was removed."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "^[−–]", "-")
+    characters = Counter("".join(sample(cells).to_pylist()))
+    unit = max(_CURRENCIES + "%", key=characters.__getitem__)
+    # Beside 12%, a bare 0.5 could be half or half a percent.
+    has_unit = characters[unit] > 0 and (unit != "%" or pc.all(pc.ends_with(cells, "%")).as_py())
+    if has_unit:
+        cells = pc.replace_substring_regex(cells, f" ?[{unit}] ?", "")
+    if characters["("] and not pc.all(pc.starts_with(cells, "(")).as_py():
+        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    return cells, bool(has_unit)
+
+
+def _spelled_readings(column: Column, cells: Cells, notes: tuple[str, ...]) -> Readings:
+    filled = present(cells)
+    marks = ["."] if column.stored_numbers else list(_SPELLINGS)
+    strays = {mark: filled & ~matches(cells, _SPELLINGS[mark]) for mark in marks}
+    readings = {mark: _read(column, cells, mark, notes) for mark in marks if not strays[mark].any()}
+    if not readings:
+        return _with_words(column, cells, min(strays.values(), key=lambda rows: rows.sum()))
+    marked = mask(pc.match_substring_regex(cells, "[.,]"))
+    if column.stored_numbers or not marked.any():
+        return Readings({ANY: readings["."]})
+    has_commas = mask(pc.match_substring(cells, ",")).any()
+    points_are_usual = column.separator == "," or not (has_commas or column.separator == ";")
+    return Readings(
+        readings,
+        usual="." if points_are_usual else None,
+        question=(
+            f"In column {column.name!r} ({column.places.first(marked)}), the "
+            f"{'comma' if has_commas else 'point'} could mark decimals or thousands. Name the "
+            "file's decimal mark with --decimal . or --decimal , (data.decimal in a config)."
+        ),
+    )
+
+
+def _read(column: Column, cells: Cells, mark: str, notes: tuple[str, ...]) -> Reading:
+    ungrouped = pc.replace_substring_regex(cells, "[, '’]" if mark == "." else "[. '’]", "")
+    if not ungrouped.equals(cells):
+        notes += ("Read without thousands separators",)
+    plain = pc.replace_substring(ungrouped, ",", ".")
+    if not plain.equals(ungrouped):
+        notes += ("Read with a decimal comma",)
+    (reading,) = _plain_readings(column, _parse(plain)).by_convention.values()
+    return replace(reading, notes=notes + reading.notes)
+
+
+def _with_words(column: Column, cells: Cells, words: Mask) -> Readings:
+    """Text where the words belong (1, 2, 3+, or ticket numbers); an error where they stray."""
+    counts = pc.value_counts(cells.filter(words)).field("counts").to_numpy()
+    distinct = pc.count_distinct(cells).as_py()
+    are_levels = distinct <= _FEW_VALUES and counts.min() > 1
+    are_codes = len(counts) > max(_FEW_VALUES, distinct / 10)
+    all_numbers = matches(cells.filter(words), "|".join(_SPELLINGS.values())).all()
+    if all_numbers:
+        raise stray_cells(column, "numbers with one decimal mark", words)
+    if not (are_levels or are_codes):
+        raise stray_cells(column, "numbers", words)
+    return only(column.cells.to_pandas(), "Kept as text, since numbers and words are mixed")

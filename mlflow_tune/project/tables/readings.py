@@ -1,0 +1,61 @@
+"""The ways in which a column can be read, and the choice between them."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+from pandas import Series
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.cells import Column, Mask
+
+ANY = "any"
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: Series
+    notes: tuple[str, ...] = ()
+    date_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Readings:
+    """By convention: a decimal mark, a date order, or ANY where all give the same values."""
+
+    by_convention: Mapping[str, Reading]
+    usual: str | None = None  # what such a file means when nothing in it says otherwise
+    question: str = ""  # the error, should nothing settle it
+
+    @property
+    def evidence(self) -> Set[str]:
+        """What this column proves about the others in its file."""
+        return self.by_convention.keys() if len(self.by_convention) == 1 else set()
+
+    def settle(self, chosen: Set[str | None], evidence: Set[str]) -> Reading:
+        possible = self.by_convention.keys()
+        for conventions in (
+            possible,
+            possible & chosen,
+            possible & evidence,
+            possible & {self.usual},
+        ):
+            if len(conventions) == 1:
+                return self.by_convention[next(iter(conventions))]
+        raise InputError(self.question)
+
+
+def only(values: Series, *notes: str) -> Readings:
+    return Readings({ANY: Reading(values, notes)})
+
+
+def stray_cells(column: Column, kind: str, rows: Mask) -> InputError:
+    second_header = rows[0] and rows.sum() == 1
+    fix = (
+        "Remove that row if it holds units or more names"
+        if second_header
+        else "Correct or empty it"
+    )
+    return InputError(
+        f"Column {column.name!r} holds {kind}, but not in {column.places.first(rows)}. {fix}, "
+        "or keep the column as text with --text COLUMN (data.text in a config)."
+    )

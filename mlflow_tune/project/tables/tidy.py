@@ -1,0 +1,117 @@
+"""Leaves out the rows and columns that are not data, and names the columns that remain."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.cells import (
+    Cells,
+    Column,
+    Mask,
+    Places,
+    among,
+    mask,
+    matches,
+    trimmed,
+)
+from mlflow_tune.project.tables.grid import Grid
+from mlflow_tune.project.tables.header import is_figure
+from mlflow_tune.project.tables.notes import Notes
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|average|mean):?", re.I)
+_UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?")
+_FOOTER_ROWS = 20
+
+
+def tidy_columns(grid: Grid, notes: Notes) -> list[Column]:
+    cells = [trimmed(column) for column in grid.columns]
+    keep = _data_rows(grid, cells, notes)
+    if not keep.any():
+        raise InputError("There are no rows below the column names.")
+    if not keep.all():
+        cells = [column.filter(keep) for column in cells]
+    places = Places(grid.places.unit, grid.places.numbers[keep])
+    columns = [
+        Column(name, cells[position], places, grid.separator, position in grid.stored_numbers)
+        for position, name in _named(grid.names, cells, notes)
+    ]
+    if len(columns) < 2:
+        raise InputError(
+            "Only one column was found, and a model needs a target and a feature. "
+            "Separate the columns by commas, semicolons, tabs, bars or spaces."
+        )
+    return columns
+
+
+def _data_rows(grid: Grid, cells: list[Cells], notes: Notes) -> Mask:
+    keep = ~_rows_equal_to([""] * len(cells), cells)
+    repeats = keep & _rows_equal_to(grid.names, cells)
+    notes.add("Skipped repeats of the column names", *map(grid.places.of, np.flatnonzero(repeats)))
+    keep &= ~repeats
+    footer = list(_footer(cells, keep))[::-1]
+    notes.add("Skipped totals or remarks below the table", *map(grid.places.of, footer))
+    keep[footer] = False
+    return keep
+
+
+def _rows_equal_to(values: list[str], cells: list[Cells]) -> Mask:
+    rows = np.ones(len(cells[0]), dtype=bool)
+    for value, column in zip(values, cells, strict=True):
+        rows &= mask(pc.equal(column, value))
+        if not rows.any():
+            break
+    return rows
+
+
+def _footer(cells: list[Cells], rows: Mask) -> Iterator[int]:
+    """From the bottom up, the rows with a total or a remark: a label that occurs only there."""
+    for row in np.flatnonzero(rows)[:0:-1][:_FOOTER_ROWS]:
+        filled = [(column, cell) for column in cells if (cell := column[row].as_py())]
+        (column, label), *rest = filled
+        is_total = _TOTAL.fullmatch(label) and all(is_figure(cell) for _, cell in rest)
+        is_remark = not rest and not is_figure(label)
+        if not (is_total or is_remark) or among(column, [label]).sum() > 1:
+            return
+        yield int(row)
+
+
+def _named(names: list[str], cells: list[Cells], notes: Notes) -> Iterator[tuple[int, str]]:
+    """The positions to keep, each with the name that pandas.read_csv would give it."""
+    taken = set(names)
+    first_use: dict[str, int] = {}
+    last_suffix: dict[str, int] = {}
+    for position, (name, column) in enumerate(zip(names, cells, strict=True)):
+        if not name and among(column, [""]).all():
+            continue
+        if not first_use and _UNNAMED.fullmatch(name) and _is_index(column):
+            notes.add("Left out the unnamed index", f"column {position + 1}")
+            continue
+        if not name:
+            name = f"Unnamed: {position}"
+            notes.add("Named columns that had no name", name)
+        if first_use.setdefault(name, position) == position:
+            yield position, name
+        elif column.equals(cells[first_use[name]]):
+            # Under another name, a copy of the target would become a feature.
+            notes.add("Left out an exact copy of", name)
+        else:
+            yield position, _numbered(name, taken, last_suffix, notes)
+
+
+def _numbered(name: str, taken: set[str], last_suffix: dict[str, int], notes: Notes) -> str:
+    suffix = last_suffix.get(name, 0) + 1
+    while f"{name}.{suffix}" in taken:
+        suffix += 1
+    last_suffix[name] = suffix
+    notes.add("Numbered repeated column names", f"{name}.{suffix}")
+    return f"{name}.{suffix}"
+
+
+def _is_index(column: Cells) -> bool:
+    """Row numbers or row labels. Dates and measurements are data, even without a name."""
+    if matches(column, r"\d+").all():
+        return True
+    return not is_figure(column[0].as_py()) and len(pc.unique(column)) == len(column)
