@@ -23,7 +23,7 @@ class Blocks:
 
     def cut(self, groups: Iterable[Group]) -> Iterator[tuple[Fit, ...]]:
         for alone, run in itertools.groupby(groups, self._must_run_alone):
-            while block := list(itertools.islice(run, 1 if alone else self._size)):  # noqa: B031
+            while block := list(itertools.islice(run, 1 if alone else self._size)):
                 yield tuple(fit for group in block for fit in group.fits)
 
     def _must_run_alone(self, group: Group) -> bool:

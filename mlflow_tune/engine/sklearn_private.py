@@ -2,11 +2,13 @@
 
 import inspect
 import math
+import time
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sklearn import config_context
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.model_selection._search import BaseSearchCV
@@ -24,6 +26,8 @@ split_rows = _safe_split
 RUN_SEARCH = "_run_search"
 FORMAT_RESULTS = "_format_results"
 SELECT_BEST_INDEX = "_select_best_index"
+
+HISTOGRAM_TREES = "_predictors"  # where histogram boosting keeps its trees, by iteration
 
 
 def rebound(function: Any, **names: Any) -> Callable[..., Any]:
@@ -155,3 +159,52 @@ def scorer_parts(scorer: Any) -> tuple[Callable[..., Any], int, dict[str, Any], 
 def is_default_scorer(scorer: Any) -> bool:
     """Whether it calls the estimator's own `score`."""
     return isinstance(scorer, _PassthroughScorer)
+
+
+@dataclass
+class TreeGrower:
+    """Draws a tree's bootstrap sample and calls its `_fit`, with all that the forest prepared."""
+
+    build: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    seconds: float = 0.0  # what the first tree took
+
+    def __call__(self, tree: Any) -> Any:
+        return self.build(tree, *self.arguments, **self.keywords)
+
+
+def fit_first_tree(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> TreeGrower:
+    """Run the forest's own `fit`, but for one tree only."""
+    from sklearn.ensemble._forest import BaseForest, _parallel_build_trees
+
+    growers = []
+
+    def build(tree: Any, *arguments: Any, **keywords: Any) -> Any:
+        growers.append(grow := TreeGrower(_parallel_build_trees, arguments, keywords))
+        started = time.perf_counter()
+        grow(tree)
+        grow.seconds = time.perf_counter() - started
+        return tree
+
+    fit = inspect.unwrap(BaseForest.fit)
+    forest._validate_params()
+    size, forest.n_estimators = forest.n_estimators, 1
+    try:
+        with config_context(skip_parameter_validation=True):
+            in_turn = rebound(fit, Parallel=lambda **_: list, delayed=lambda _: build)
+            in_turn(forest, X, y, **fit_params)
+    finally:
+        forest.n_estimators = size
+    return growers[0]
+
+
+def tree_parts() -> Any:
+    """The module that holds the tree builders, splitters and criteria."""
+    from sklearn.tree import _classes
+
+    return _classes
+
+
+def forest_input(forest: Any, X: Any) -> Any:
+    return forest._validate_X_predict(X)

@@ -1,16 +1,99 @@
-from dataclasses import dataclass
-from mlflow_tune.engine.work import Fit
+"""Puts the candidates that can share work next to each other."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mlflow_tune.engine import fit_warnings
+from mlflow_tune.engine import sklearn_private as private
+from mlflow_tune.engine.sharing.recipe import Recipe
+from mlflow_tune.engine.sharing.recipes import RecipeBook
+from mlflow_tune.engine.sharing.trust import Trust
+from mlflow_tune.engine.work import Fit, Job
+
+_WINDOW = 2000  # candidates planned at a time, so that a huge search starts at once
 
 
-@dataclass
+@dataclass(frozen=True)
 class Group:
-    fits: tuple
-    may_draw: bool
+    """Candidates that cost one fit together, and so are never parted."""
+
+    fits: tuple[Fit, ...]
+    may_draw: bool  # from NumPy's global generator, which makes the order of fits matter
 
 
 class Planner:
-    def __init__(self, job, share_work):
-        pass
+    def __init__(self, job: Job, *, share_work: bool) -> None:
+        self._job = job
+        self._shares = share_work and _allows_sharing(job)
 
-    def plan(self, params, order, share, keep_order):
-        return (Group((Fit(i, params[i]),), True) for i in order)
+    def plan(
+        self,
+        params: Sequence[Mapping[str, Any]],
+        order: Sequence[int],
+        *,
+        share: bool,
+        keep_order: bool,
+    ) -> Iterator[Group]:
+        """The candidates at the positions in `order`. `keep_order` moves only group members."""
+        for start in range(0, len(order), _WINDOW):
+            window = order[start : start + _WINDOW]
+            if not (share and self._shares):
+                yield from (Group((Fit(each, params[each]),), True) for each in window)
+                continue
+            book = RecipeBook(self._job)
+            with fit_warnings.recorded(echo=False):
+                fits = [Fit(each, params[each], book.recipe(params[each])) for each in window]
+            yield from _grouped(_with_heirs(_arranged(fits, keep_order)))
+
+
+def _allows_sharing(job: Job) -> bool:
+    """A scorer of the user's own may look at anything in the model, so it gets a whole one."""
+    has_params = job.arguments["fit_params"] or job.arguments["score_params"]
+    if has_params and job.config["enable_metadata_routing"]:
+        return False
+    scorers = private.scorers_by_key(job.arguments["scorer"]).values()
+    return all(private.is_default_scorer(each) or private.scorer_parts(each) for each in scorers)
+
+
+def _repeatable(fit: Fit) -> Recipe | None:
+    """The recipe of a candidate that gives the same result whenever it runs."""
+    steps = (*fit.recipe.prefix, *fit.recipe.tail) if fit.recipe else ()
+    return fit.recipe if all(step.trust is Trust.REPEATABLE for step in steps) else None
+
+
+def _group_key(fit: Fit) -> object:
+    recipe = _repeatable(fit)
+    if recipe is None or recipe.family is None:
+        return fit.candidate
+    return recipe.family, tuple(limit.value for limit in recipe.limits if not limit.rule.is_size)
+
+
+def _arranged(fits: list[Fit], keep_order: bool) -> list[Fit]:
+    """By shared steps, then by family, and there from the highest limits down."""
+    first_seen: dict[object, int] = {}
+    places = {}
+    for place, fit in enumerate(fits):
+        recipe = _repeatable(fit)
+        keys = [_group_key(fit)]
+        if recipe and not keep_order:
+            keys = [*recipe.stage_keys(), recipe.family or fit.candidate]
+        heights = [-limit.height for limit in recipe.limits] if recipe else []
+        places[fit.candidate] = [first_seen.setdefault(key, place) for key in keys], heights
+    return sorted(fits, key=lambda fit: places[fit.candidate])
+
+
+def _with_heirs(fits: list[Fit]) -> Iterator[Fit]:
+    for fit, following in itertools.zip_longest(fits, fits[1:]):
+        family = following.recipe.family if following and following.recipe else None
+        if fit.recipe and family and fit.recipe.family == family:
+            yield replace(fit, recipe=replace(fit.recipe, has_heirs=True))
+        else:
+            yield fit
+
+
+def _grouped(fits: Iterator[Fit]) -> Iterator[Group]:
+    for _, members in itertools.groupby(fits, _group_key):
+        group = tuple(members)
+        yield Group(group, may_draw=_repeatable(group[0]) is None)

@@ -1,2 +1,55 @@
+"""How one candidate is put together from parts that others may have made already."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn import clone
+
+from mlflow_tune.engine.sharing.rules import Limit
+from mlflow_tune.engine.sharing.trust import Trust
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a pipeline, or a whole estimator that is no pipeline."""
+
+    name: str
+    estimator: Any  # unfitted; if it is known, the candidate's `params` are set already
+    params: Mapping[str, Any]
+    key: str  # equal where two candidates agree on this step
+    trust: Trust
+    is_searched: bool = False
+
+    def fresh(self) -> Any:
+        if self.trust is Trust.UNKNOWN:
+            return configured(self.estimator, self.params)
+        return copy.deepcopy(self.estimator)  # as good as a clone here, and several times quicker
+
+
+def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
+    """A clone with `params` set, the way that a search makes it."""
+    fresh = clone(estimator)
+    return fresh.set_params(**clone(dict(params), safe=False)) if params else fresh
+
+
+@dataclass(frozen=True)
 class Recipe:
-    pass
+    prefix: tuple[Step, ...]  # the leading steps, whose output is shared
+    tail: tuple[Step, ...]  # the rest, ending in the model
+    pipeline: type | None  # the class that joins the tail, unless that is a known model alone
+    family: str | None = None  # equal where candidates differ in nothing but their `limits`
+    limits: tuple[Limit, ...] = ()
+    has_heirs: bool = False  # a later candidate of the family may use this one's model
+
+    @property
+    def tail_is_known(self) -> bool:
+        return all(step.trust is not Trust.UNKNOWN for step in self.tail)
+
+    def stage_keys(self) -> list[str]:
+        """What the data is called before the prefix, and after each of its steps."""
+        keys = [""]
+        for step in self.prefix:
+            keys.append(f"{keys[-1]}/{step.key}")
+        return keys

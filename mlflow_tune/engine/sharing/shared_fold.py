@@ -1,8 +1,98 @@
+"""In the worker: finds or makes the shared parts of each candidate of a task."""
+
+import time
+
+from mlflow_tune.engine.sharing.recipe import Recipe
+from mlflow_tune.engine.sharing.shortcut import Donor, Shortcut
+from mlflow_tune.engine.sharing.stages import Stage, apply_step, cut_fold
+from mlflow_tune.engine.sharing.store import STORE, Key
+from mlflow_tune.engine.work import Fold, Job, Task
+
+_REFUSED = "refused"  # stored in place of a stage that cannot be shared
+
+
 class SharedFold:
-    repeated_seconds = 0.0
+    def __init__(self, job: Job, fold: Fold, task: Task) -> None:
+        self._job = job
+        self._fold = fold
+        self._n_folds = task.n_folds
+        self._upcoming = [fit.recipe for fit in task.fits if fit.recipe]
+        # What the next candidate starts from is held even if the store has no room for it.
+        self._held: dict[Key, Stage] = {}
+        self._last: Shortcut | None = None
+        self.repeated_seconds = 0.0
 
-    def __init__(self, *a):
-        pass
+    def prepare(self, recipe: Recipe, warned: list[str]) -> Shortcut | None:
+        """The next candidate's way to its result, or None if it must take the ordinary path."""
+        self._upcoming.pop(0)
+        donor = self._donor_for(recipe)
+        self._last = None
+        started = time.perf_counter()
+        stage = self._stage_for(recipe)
+        if stage is None or not (recipe.tail_is_known or stage.is_new_array):
+            return None
+        spent = time.perf_counter() - started
+        self._last = Shortcut(recipe, stage, spent, donor, warned, self._job.echo_warnings)
+        return self._last
 
-    def close(self):
-        pass
+    def close(self) -> None:
+        """Leave the last model behind if its family goes on in a later block."""
+        if self._last and self._last.donor and self._last.recipe.has_heirs:
+            STORE.put(self._key("donor"), self._last.donor, self._n_folds)
+
+    def _donor_for(self, recipe: Recipe) -> Donor | None:
+        if recipe.family is None:
+            return None
+        donor: Donor | None = self._last.donor if self._last else STORE.get(self._key("donor"))
+        return donor if donor and donor.recipe.family == recipe.family else None
+
+    def _key(self, name: str) -> Key:
+        return self._job.token, self._fold.key, name
+
+    def _keys(self, recipe: Recipe) -> list[Key]:
+        *earlier, last = recipe.stage_keys()
+        return [
+            self._key(name) for name in (*earlier, last if recipe.tail_is_known else f"{last}?")
+        ]
+
+    def _stage_for(self, recipe: Recipe) -> Stage | None:
+        keys = self._keys(recipe)
+        depth, stage = self._deepest_found(keys)
+        if isinstance(stage, str):
+            return None
+        wanted_next = self._keys(self._upcoming[0]) if self._upcoming else []
+        branch = next((key for key in reversed(keys) if key in wanted_next), None)
+        self._held = {key: held for key, held in self._held.items() if key == branch}
+        if stage and keys[depth] == branch:
+            self._held[keys[depth]] = stage
+        for position in range(depth + 1, len(keys)):
+            stage = self._next_stage(recipe, position, stage)
+            if stage is None:
+                STORE.put(keys[position], _REFUSED, self._n_folds)
+                return None
+            self._keep(recipe, position, keys[position], stage)
+            if keys[position] == branch:
+                self._held[keys[position]] = stage
+        return stage
+
+    def _deepest_found(self, keys: list[Key]) -> tuple[int, Stage | str | None]:
+        for depth in reversed(range(len(keys))):
+            if found := self._held.get(keys[depth]) or STORE.get(keys[depth]):
+                return depth, found
+        return -1, None
+
+    def _next_stage(self, recipe: Recipe, position: int, before: Stage | None) -> Stage | None:
+        if before is None:
+            return cut_fold(self._job, self._fold, (*recipe.prefix, *recipe.tail)[0])
+        probe = position == len(recipe.prefix) and not recipe.tail_is_known
+        stage = apply_step(recipe.prefix[position - 1], before, probe=probe)
+        # Warnings that are echoed must come once from every fit, as they do without sharing.
+        return None if stage and stage.warnings and self._job.echo_warnings else stage
+
+    def _keep(self, recipe: Recipe, position: int, key: Key, stage: Stage) -> None:
+        """Only the stages at which candidates part ways are worth their memory."""
+        following = recipe.prefix[position : position + 1]
+        if following and not following[0].is_searched:
+            return
+        if not STORE.put(key, stage, self._n_folds):
+            self.repeated_seconds = max(self.repeated_seconds, stage.fit_seconds)

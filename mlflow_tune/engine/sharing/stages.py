@@ -1,0 +1,122 @@
+"""A fold's data after the first steps of a pipeline: fitted and transformed once."""
+
+import copy
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from mlflow_tune.engine import fit_warnings, global_rng
+from mlflow_tune.engine.sharing.recipe import Step
+from mlflow_tune.engine.sharing.trust import Trust
+from mlflow_tune.engine.sklearn_private import split_rows
+from mlflow_tune.engine.work import Fold, Job
+
+
+@dataclass(frozen=True)
+class Side:
+    X: Any = None
+    y: Any = None
+
+
+@dataclass(frozen=True)
+class Stage:
+    fit: Side
+    # The training rows as they are scored: `transform` need not give what `fit_transform` gave,
+    # and samplers act only in `fit`. Empty without `return_train_score`.
+    train: Side
+    test: Side
+    fit_seconds: float  # what it costs to get here from the whole table
+    score_seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    is_new_array: bool = False  # not a view of the input; only known where it was asked for
+
+    def borrowed(self) -> "Stage":
+        """For one user. Metrics may write into `y`, and estimators sort sparse input in place."""
+        copies: dict[int, Any] = {}
+
+        def own(data: Any) -> Any:
+            if id(data) not in copies:
+                copies[id(data)] = data.copy() if hasattr(data, "copy") else copy.copy(data)
+            return copies[id(data)]
+
+        fit, train, test = (
+            Side(own(side.X) if sparse.issparse(side.X) else side.X, own(side.y))
+            for side in (self.fit, self.train, self.test)
+        )
+        return replace(self, fit=fit, train=train, test=test)
+
+
+def cut_fold(job: Job, fold: Fold, first: Step) -> Stage:
+    started = time.perf_counter()
+    fit = Side(*split_rows(first.estimator, job.X, job.y, fold.train))
+    test = Side(*split_rows(first.estimator, job.X, job.y, fold.test, fold.train))
+    train = fit if job.arguments["return_train_score"] else Side()
+    return Stage(fit, train, test, time.perf_counter() - started)
+
+
+def apply_step(step: Step, before: Stage, *, probe: bool) -> Stage | None:
+    """None if the step fails or draws from the global generator: each candidate must see that."""
+    bookmark = global_rng.Bookmark()
+    try:
+        with fit_warnings.recorded(echo=False) as warned:
+            after: Stage | None = _transformed(step.fresh(), before.borrowed(), probe)
+    except Exception:  # noqa: BLE001 - the ordinary path raises it again, as scikit-learn does
+        after = None
+    if step.trust is Trust.MAY_DRAW and bookmark.moved():
+        bookmark.rewind()
+        return None
+    return after and replace(after, warnings=(*before.warnings, *warned))
+
+
+def _transformed(step: Any, stage: Stage, probe: bool) -> Stage:
+    X, y = stage.fit.X, stage.fit.y
+    started = time.perf_counter()
+    if hasattr(step, "fit_resample"):
+        fit = Side(*step.fit_resample(X, y))
+        return replace(
+            stage, fit=fit, fit_seconds=stage.fit_seconds + time.perf_counter() - started
+        )
+    fit = Side(step.fit_transform(X, y), y)
+    fitted = time.perf_counter()
+    test = Side(step.transform(stage.test.X), stage.test.y)
+    scored = time.perf_counter()
+    train = Side() if stage.train.X is None else Side(step.transform(stage.train.X), stage.train.y)
+    return Stage(
+        fit,
+        train,
+        test,
+        fit_seconds=stage.fit_seconds + fitted - started,
+        score_seconds=stage.score_seconds + scored - fitted,
+        is_new_array=probe and _are_separate_arrays(test.X, step.transform(stage.test.X)),
+    )
+
+
+def _are_separate_arrays(first: Any, second: Any) -> bool:
+    if sparse.issparse(first) and first.format in ("csr", "csc"):
+        first, second = first.data, second.data
+    return type(first) is np.ndarray and not np.may_share_memory(first, second)
+
+
+class Copier(BaseEstimator):
+    """Stands in for the shared steps before an unknown one, which may write into its input."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        return self.transform(X)
+
+    def transform(self, X: Any) -> Any:
+        if sparse.issparse(X) or X.flags.forc:
+            return copy.deepcopy(X)
+        # The order in which NumPy adds up depends on the strides, so the copy keeps them.
+        span = sum((n - 1) * abs(stride) for n, stride in zip(X.shape, X.strides, strict=True))
+        start = sum((1 - n) * min(stride, 0) for n, stride in zip(X.shape, X.strides, strict=True))
+        memory = np.empty(span // X.itemsize + 1, X.dtype)[start // X.itemsize :]
+        twin = np.lib.stride_tricks.as_strided(memory, X.shape, X.strides)
+        twin[...] = X
+        return twin
