@@ -167,6 +167,9 @@ class Holdout:
     rows: int
     digest: str
     times_scored: int = 1  # in this experiment, this time included
+    # Its score on seeded resamples of the rows: pairs two models later, with no row stored.
+    resampled: tuple[float, ...] = ()
+    params_digest: str = ""  # of the weights and groups that it was scored with
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 
 from mlflow.entities import Run
 
+from mlflow_tune.analysis.resampled import percentile_interval
 from mlflow_tune.digests import digest
-from mlflow_tune.engine.holdout import score_with_interval
+from mlflow_tune.engine.holdout import score_resampled
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.records import Holdout, SearchRecord
 from mlflow_tune.report.search import describe_search, why_no_winner
@@ -137,11 +138,18 @@ class FinishedSearch:
             )
         model = self.best_estimator_
         with autologging_paused():
-            score = score_with_interval(
+            value, resampled = score_resampled(
                 model, self._scorer, X, y, sample_weight=sample_weight, groups=groups
             )
-        self._store_holdout(Holdout(score, X.shape[0] if hasattr(X, "shape") else len(X), rows))
-        return score.value
+        holdout = Holdout(
+            percentile_interval(value, resampled),
+            rows=X.shape[0] if hasattr(X, "shape") else len(X),
+            digest=rows,
+            resampled=tuple(map(float, resampled)),
+            params_digest=digest(sample_weight, groups),
+        )
+        self._store_holdout(holdout)
+        return value
 
     def _store_holdout(self, holdout: Holdout) -> None:
         with self._amended() as run:

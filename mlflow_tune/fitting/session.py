@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mlflow_tune.engine.baseline import baseline_scores
@@ -78,8 +79,9 @@ class _Session:
             limits: dict[str, Any] = {"race": request.race, "time_budget": request.time_budget}
             setup = describe(seeded, X, y, folds, scorer, fit_params, score_params, **limits)
             self._parent = self._open_runs.enter_context(open_parent(setup, request, self._resumed))
-            self._baseline = baseline_scores(
-                seeded.search, X, y, folds, scorer, score_params, setup.scoring.metric
+            # Left until the end, since it calls the user's scorer.
+            self._baseline = partial(
+                baseline_scores, seeded.search, X, y, folds, scorer, score_params
             )
 
     def finished(self, candidate: Candidate) -> None:
@@ -109,7 +111,7 @@ class _Session:
             best_index=None if best_index is None else int(best_index),
             n_proposed=len(search.cv_results_["params"]),
             full_folds=outcome.full_folds,
-            baseline=self._baseline,
+            baseline=self._baseline(record.metric),
             seconds=time.perf_counter() - self._began + sum(each.fit_seconds for each in earlier),
             saved_seconds=outcome.saved_seconds,
         )
