@@ -1,6 +1,8 @@
 """Turns each kind of message into MLflow calls. Any message can be delivered twice, harmlessly."""
 
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
@@ -27,6 +29,25 @@ class Courier:
         made = getattr(self, f"_{message['kind']}")(filled)
         if "token" in message:
             self.ids[message["token"]] = made
+
+    def deliver_at_once(self, messages: list[Message], seconds: float) -> int:
+        """As many candidates as `seconds` allow, in one SQLite transaction. Returns how many.
+
+        If one fails, none has arrived. Other programs cannot write meanwhile, hence the limit.
+        """
+        made: dict[str, str] = {}
+        deadline = time.monotonic() + seconds
+        with suppress(Exception):  # delivered one by one, the failure will show its reason
+            with mlflow_private.one_transaction(self._client):
+                for message in messages:
+                    if is_token(self.ids.get(message["run"], message["run"])):
+                        break
+                    made[message["token"]] = self._candidate(with_ids(message, self.ids))
+                    if time.monotonic() > deadline:
+                        break
+            self.ids.update(made)
+            return len(made)
+        return 0
 
     def _start(self, message: Message) -> str:
         keyed = message | {"tags": message["tags"] | {names.KEY: key_of(message["run"])}}

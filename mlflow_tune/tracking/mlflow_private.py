@@ -1,10 +1,11 @@
 """The one home of MLflow's private names. A test fails when any of them moves."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from mlflow import MlflowClient
 from mlflow.entities import RunStatus
@@ -16,7 +17,8 @@ from mlflow.tracking.context.registry import resolve_tags
 from mlflow.utils import autologging_utils
 
 _request_seconds: ContextVar[int | None] = ContextVar("request_seconds", default=None)
-_pause_lock = threading.Lock()
+_joined_session: ContextVar[Callable[[], Any] | None] = ContextVar("session", default=None)
+_patch_lock = threading.Lock()
 _pauses: list[bool] = []
 
 
@@ -47,14 +49,52 @@ def single_attempt(seconds: int) -> Iterator[None]:
 @contextmanager
 def autologging_paused() -> Iterator[None]:
     """Keep `mlflow.autolog` out of the fits. Unlike MLflow's own switch, this one nests."""
-    with _pause_lock:
+    with _patch_lock:
         _pauses.append(autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED)
         autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = True
     try:
         yield
     finally:
-        with _pause_lock:
+        with _patch_lock:
             autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = _pauses.pop()
+
+
+@contextmanager
+def one_transaction(client: MlflowClient) -> Iterator[None]:
+    """Make this thread's calls to a SQLite store all or nothing.
+
+    MLflow commits five times per child run, and each commit waits for the disk.
+    """
+    from sqlalchemy.orm import Session
+
+    store = client._tracking_client.store
+    with _patch_lock:
+        if not isinstance(store.ManagedSessionMaker, _Sessions):
+            store.ManagedSessionMaker = _Sessions(store.ManagedSessionMaker)
+    with store.engine.connect() as connection, connection.begin():
+        for setting in ("foreign_keys = ON", "busy_timeout = 20000"):
+            connection.exec_driver_sql(f"PRAGMA {setting}")
+        token = _joined_session.set(partial(Session, connection, expire_on_commit=False))
+        try:
+            yield
+        finally:
+            _joined_session.reset(token)
+
+
+class _Sessions:
+    """MLflow's own sessions, except inside `one_transaction`."""
+
+    def __init__(self, usual: Callable[..., Any]) -> None:
+        self._usual = usual
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._joined() if _joined_session.get() else self._usual(*args, **kwargs)
+
+    @contextmanager
+    def _joined(self) -> Iterator[Any]:
+        with cast(Callable[[], Any], _joined_session.get())() as session:
+            yield session
+            session.commit()  # only flushes: the transaction is the connection's
 
 
 def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | None) -> None:

@@ -28,6 +28,10 @@ DROPPED = "tune.dropped"
 ERROR = "tune.error"
 WARNINGS = "tune.warnings"
 
+VERDICT = "tune.verdict"
+WINNER_RUN_ID = "tune.winner_run_id"
+COMPARED = "tune.compared"  # the searches' run ids, as a JSON list
+
 SEARCH_RUN_ID = "tune.search_run_id"
 BEST_SCORE = "tune.best_score"
 HOLDOUT_SCORE = "tune.holdout_score"

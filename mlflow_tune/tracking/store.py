@@ -58,6 +58,7 @@ class Store:
             uri = _SQLITE + str(Path(uri.removeprefix(_SQLITE)).absolute())
         self.uri = uri
         self.public_uri = without_credentials(uri)
+        self.is_sqlite = uri.startswith(_SQLITE)
         self.is_server = uri.startswith(("http://", "https://", "databricks"))
 
     @classmethod
@@ -82,7 +83,7 @@ class Store:
 
     def checked(self) -> "Store":
         try:
-            self._check_file() if self.uri.startswith(_SQLITE) else self._check_in_time()
+            self._check_file() if self.is_sqlite else self._check_in_time()
         except Exception as error:  # noqa: BLE001 - each kind of store fails in its own way
             raise self.unreachable(error) from None
         return self

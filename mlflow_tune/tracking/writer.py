@@ -12,7 +12,8 @@ from mlflow_tune.tracking.store import Store
 
 PATIENCE_SECONDS = 30.0  # without a single delivery, before we stop waiting for the store
 _PAUSE_SECONDS = 0.5  # between batches: lets points on the live curve travel together
-_BATCH_SIZE = 64
+_BATCH_SIZE = 256
+_TRANSACTION_SECONDS = 0.25
 _SERVER_CONNECTIONS = 4
 _UNORDERED = ("candidate", "progress")
 
@@ -76,7 +77,10 @@ class Writer:
 
     def _work(self) -> None:
         while batch := self._next_batch():
-            self._deliver_side_by_side([each for each in batch if each["kind"] != "progress"])
+            messages = [message for message in batch if message["kind"] != "progress"]
+            if self.store.is_sqlite and batch[0]["kind"] in _UNORDERED:
+                messages = self._deliver_in_transactions(messages)
+            self._deliver_side_by_side(messages)
             points = [message for message in batch if message["kind"] == "progress"]
             for _, group in itertools.groupby(points, key=lambda message: message["run"]):
                 same_run = list(group)
@@ -97,6 +101,17 @@ class Writer:
     def _should_hurry(self) -> bool:
         is_rested = time.monotonic() - self._last_delivery > _PAUSE_SECONDS
         return self._is_awaited or self._is_closed or is_rested or len(self._queue) >= _BATCH_SIZE
+
+    def _deliver_in_transactions(self, candidates: list[Message]) -> list[Message]:
+        """Returns those that did not go through."""
+        while candidates and not self._is_closed:
+            count = self._courier.deliver_at_once(candidates, _TRANSACTION_SECONDS)
+            if not count:
+                break
+            self._record(candidates[:count], arrived=True)
+            if candidates := candidates[count:]:
+                time.sleep(_TRANSACTION_SECONDS / 25)  # another program's turn to write
+        return candidates
 
     def _deliver_side_by_side(self, messages: list[Message]) -> None:
         """A server's latency can be overlapped. A database file gains nothing from it."""

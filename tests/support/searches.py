@@ -76,7 +76,7 @@ def assert_same_results(actual, expected):
 
 
 def assert_stored_whole(client, run_id, cv_results):
-    """One closed child per row with that row's scores, each logged once, under a FINISHED parent."""
+    """A FINISHED parent, and per row one closed child with that row's scores, logged once."""
     assert client.get_run(run_id).info.status == "FINISHED"
     found = children(client, run_id)
     rows = range(len(cv_results["params"]))

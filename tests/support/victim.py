@@ -1,6 +1,6 @@
 """A search in a process that SIGKILLs itself: `python -m tests.support.victim MOMENT N`.
 
-MOMENT is `fit` (the Nth), `refit`, or `before:METHOD` or `after:METHOD` of MlflowClient (its Nth call).
+It dies at the Nth `fit`, `refit`, `before:METHOD` or `after:METHOD` of MlflowClient.
 """
 
 import itertools
