@@ -2,7 +2,10 @@
 
 import re
 
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&~#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# The MLflow UI ignores a backslash before these, so they become entities, which any Markdown reads.
+_NEED_ENTITIES = r"[\\`<>|&$@]|:(?=\S)"
+_NEED_BACKSLASH = r"[*\[\]~#!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
+_MARKDOWN_SIGNS = re.compile(f"({_NEED_ENTITIES})|{_NEED_BACKSLASH}", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
@@ -13,7 +16,9 @@ def one_line(text: object) -> str:
 
 def markdown(text: object) -> str:
     """Safe inside a line or a table cell."""
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
+    return _MARKDOWN_SIGNS.sub(
+        lambda sign: f"&#{ord(sign[0])};" if sign[1] else f"\\{sign[0]}", one_line(text)
+    )
 
 
 def spreadsheet(text: str) -> str:

@@ -23,7 +23,7 @@ _CUT = "\n*There is more than a description can hold.*\n"
 
 
 def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
-    """Whole lines, as many as fit. Pictures and the report are those of the run, if one is named."""
+    """Whole lines, as many as fit. Pictures and the report are those of the run, if any."""
     text = f"### {escape.markdown(page.headline[:500])}\n"
     report = f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{REPORT}"
     footer = f"\n[Open the full report]({report})\n" if run_id else ""
@@ -60,8 +60,8 @@ def _lines(block: Block, run_id: str) -> Iterator[str]:
 def _part(part: str | Link) -> str:
     if isinstance(part, Link):
         return escape.run_link(part.text, part.experiment_id, part.run_id)
-    # Between two bars, so that the spaces around a link survive.
-    return escape.markdown(f"|{part}|")[2:-2]
+    # Between brackets, so that the spaces around a link survive.
+    return escape.markdown(f"({part})")[1:-1]
 
 
 def _unlisted(line: str) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from mlflow_tune.analysis.phrases import Finding as Finding
 from mlflow_tune.analysis.wording import number
 
 if TYPE_CHECKING:
@@ -60,12 +61,6 @@ class Paragraph:
     @classmethod
     def of(cls, *parts: str | Link, label: str = "") -> "Paragraph":
         return cls(parts, label)
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    warning: bool = False
 
 
 @dataclass(frozen=True)

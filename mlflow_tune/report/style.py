@@ -83,10 +83,10 @@ def short(text: object, length: int = 28) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def log_ticks(axis: Axis) -> None:
+def log_ticks(axis: Axis, most: int = 5) -> None:
     """Plain numbers on an axis whose scale is "log": matplotlib's own labels need math text."""
     low, high = sorted(axis.get_view_interval())
     steps = (1.0,) if high > 200 * low else (1.0, 2.0, 5.0) if high > 4 * low else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=7))
+    axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=most + 2))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -1,0 +1,1 @@
+"""Searches side by side: `compared.compare_records` is the way in."""

@@ -1,0 +1,112 @@
+"""A search as it enters a comparison."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mlflow_tune.analysis.wording import readable
+from mlflow_tune.records import Candidate, SearchRecord, Value
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str  # unique in the comparison
+    position: int  # among the searches as they were given
+    record: SearchRecord
+
+    @cached_property
+    def winner(self) -> Candidate | None:
+        return self.record.winner
+
+    @cached_property
+    def score(self) -> float:
+        """The winner's mean on the full folds, with scikit-learn's sign."""
+        return self.winner.mean(self.record.metric) if self.winner else math.nan
+
+    @cached_property
+    def winner_folds(self) -> list[float]:
+        return self.winner.scores(self.record.metric).tolist() if self.winner else []
+
+    @cached_property
+    def is_halving(self) -> bool:
+        return any(each.resources is not None for each in self.record.candidates)
+
+    @cached_property
+    def tried(self) -> list[Candidate]:
+        """Each candidate once: halving's later rounds repeat those of its first."""
+        return [each for each in self.record.candidates if each.round == 0 or not self.is_halving]
+
+    @cached_property
+    def scored(self) -> list[Candidate]:
+        """The candidates that can be set beside another search's: sound, on the full folds."""
+        if self.is_halving:
+            return [self.winner] if self.winner else []
+        return [each for each in self.record.candidates if each.is_sound(self.record.metric)]
+
+    @cached_property
+    def means(self) -> dict[int, float]:
+        """Of the scored candidates, by index."""
+        return {each.index: each.mean(self.record.metric) for each in self.scored}
+
+    @cached_property
+    def tied(self) -> list[Candidate]:
+        """The candidates that score just what the winner does, the winner included."""
+        return [each for each in self.scored if is_tie(self.means[each.index], self.score)]
+
+    @cached_property
+    def varied(self) -> dict[str, list[Value]]:
+        """The values tried, in order, of each parameter that took more than one."""
+        names = dict.fromkeys(name for each in self.tried for name in each.params)
+        values = {
+            name: distinct(each.params[name] for each in self.tried if name in each.params)
+            for name in names
+        }
+        return {name: tried for name, tried in values.items() if len(tried) > 1}
+
+    @cached_property
+    def fit_seconds(self) -> float:
+        return sum(each.fit_seconds for each in self.record.candidates)
+
+    @property
+    def n_fits(self) -> int:
+        return sum(len(each.folds) for each in self.record.candidates)
+
+    def readable(self, score: float) -> float:
+        return readable(score, self.record.setup.scoring)
+
+
+def enter(records: Sequence[SearchRecord]) -> list[Entry]:
+    """Searches that share a name are numbered, in the order given."""
+    counts = Counter(record.name for record in records)
+    taken = set(counts)
+    entries = []
+    for position, record in enumerate(records):
+        name, copy = record.name, 0
+        while counts[record.name] > 1 and name in taken:
+            copy += 1
+            name = f"{record.name} ({copy})"
+        taken.add(name)
+        entries.append(Entry(name, position, record))
+    return entries
+
+
+def is_tie(a: float, b: float) -> bool:
+    """Equal but for rounding, as when the same fold scores are added in another order."""
+    return math.isclose(a, b, rel_tol=1e-12)
+
+
+def is_number(value: Value) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def value_key(value: Value) -> tuple[bool, float, str]:
+    """Sorts numbers as numbers, before all else, and tells apart values that cannot be hashed."""
+    if is_number(value):
+        return False, value, type(value).__name__  # max_features=1 is not max_features=1.0
+    return True, 0.0, repr(value) + getattr(value, "digest", "")
+
+
+def distinct(values: Iterable[Value]) -> list[Value]:
+    return sorted({value_key(value): value for value in values}.values(), key=value_key)

@@ -1,0 +1,71 @@
+"""Whether searches may be compared at all: each obstacle with its cause and its fix."""
+
+from collections.abc import Iterator, Sequence
+
+from mlflow_tune.analysis.comparison.entries import Entry
+
+
+def obstacles(entries: Sequence[Entry]) -> list[str]:
+    """Each kind once, for the first search that differs in it from the first of all."""
+    found: dict[str, str] = {}
+    for other in entries[1:]:
+        for kind, text in _differences(entries[0], other):
+            found.setdefault(kind, text)
+    return list(found.values())
+
+
+def _differences(a: Entry, b: Entry) -> Iterator[tuple[str, str]]:
+    first, second = a.record.setup, b.record.setup
+    both = f"{a.name} and {b.name}"
+    if first.data.digest != second.data.digest:
+        yield "data", f"{both} saw different data: {_data(a, b)}"
+    # Other rows bring other folds and weights: that needs no second message.
+    same_rows = first.data.rows == second.data.rows
+    if same_rows and first.folds_digest != second.folds_digest:
+        yield "folds", f"{both} were scored on different folds: {_folds(a, b)}"
+    if first.scoring.digest != second.scoring.digest:
+        yield "scoring", f"{both} use different scoring: {_scoring(a, b)}"
+    elif same_rows and first.data.score_params_digest != second.data.score_params_digest:
+        yield (
+            "weights",
+            f"{both} use differently weighted scoring: their scorers were given different "
+            "sample weights or other metadata. Pass both the same sample_weight, or none.",
+        )
+
+
+def _data(a: Entry, b: Entry) -> str:
+    first, second = (
+        f"{data.rows:,} rows × {data.columns:,} columns"
+        for data in (a.record.setup.data, b.record.setup.data)
+    )
+    cause = f"{first} against {second}"
+    if first == second:
+        cause = f"both have {first}, but the values or their order differ"
+    return (
+        f"{cause}. Fit both on the same X and y, "
+        "and choose or transform columns inside the pipeline."
+    )
+
+
+def _folds(a: Entry, b: Entry) -> str:
+    first, second = a.record.setup, b.record.setup
+    seeds = first.seeds.get("cv"), second.seeds.get("cv")
+    if None not in seeds and seeds[0] != seeds[1]:
+        return (
+            f"the rows were shuffled with different seeds ({seeds[0]} and {seeds[1]}). "
+            "Give both the same cv with a fixed random_state, or the same seed."
+        )
+    if first.cv == second.cv:
+        return (
+            f"both use {first.cv}, but it split the rows differently each time. "
+            "Give the cv a fixed random_state, and pass both the same groups."
+        )
+    return f"{first.cv} against {second.cv}. Give both the same cv, with a fixed random_state."
+
+
+def _scoring(a: Entry, b: Entry) -> str:
+    first, second = a.record.setup.scoring.name, b.record.setup.scoring.name
+    cause = f"{first} against {second}"
+    if first == second:
+        cause = f"both call it {first}, but its code or its arguments differ"
+    return f"{cause}. Give both the same scoring, and with several metrics the same refit."

@@ -1,0 +1,42 @@
+"""Candidates that learn their training rows better than they predict new ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlflow_tune.analysis.comparison.entries import Entry
+from mlflow_tune.analysis.comparison.plateau import standard_error
+from mlflow_tune.records import Candidate
+
+_LOST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Fit:
+    entry: Entry
+    candidate: Candidate
+    train: float
+    validation: float
+    overfitted: bool
+
+
+def fits(entries: Sequence[Entry], winner: Entry) -> list[Fit]:
+    """Of the candidates that have train scores.
+
+    One is overfitted if, from train to validation, it loses more than two standard errors and
+    more than a fifth of its gain over a constant prediction.
+    """
+    baseline = winner.record.baseline
+    constant = float(np.mean(baseline)) if baseline and np.isfinite(baseline).all() else 0.0
+    noise = 2 * standard_error(winner)
+    found = []
+    for entry in entries:
+        for candidate in entry.scored:
+            train = float(candidate.train_scores(entry.record.metric).mean())
+            if math.isfinite(train):
+                validation = entry.means[candidate.index]
+                allowed = max(noise, _LOST_SHARE * abs(train - constant))
+                found.append(Fit(entry, candidate, train, validation, train - validation > allowed))
+    return found

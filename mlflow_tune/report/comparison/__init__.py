@@ -1,0 +1,1 @@
+"""The comparison as a page: `page.comparison_page` is the way in."""

@@ -1,0 +1,129 @@
+"""`compare`: which search won, and whether the difference is real."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from mlflow_tune.analysis.comparison.compared import Compared, compare_records
+from mlflow_tune.analysis.comparison.entries import Entry, enter
+from mlflow_tune.analysis.comparison.verdict import judge
+from mlflow_tune.errors import InputError
+from mlflow_tune.fitting.finished import FinishedSearch
+from mlflow_tune.report.comparison import tables
+from mlflow_tune.report.comparison.page import comparison_page
+from mlflow_tune.report.page import Page
+from mlflow_tune.report.result import Result
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.scope import open_run
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.workflows.publish import publish
+from mlflow_tune.workflows.searches import find_searches
+
+
+class Comparison(Result):
+    """Prints as a table, renders in a notebook, and is stored as the run `run_id`.
+
+    `verdict` is "clear_winner", "no_clear_difference" or "not_comparable", and `reason` says why.
+    `winner` is the search to ship, or None. `table` has a row per search; there, as on the page,
+    errors are positive numbers.
+    """
+
+    def __init__(
+        self, compared: Compared, searches: Sequence[FinishedSearch], page: Page, run: OpenRun
+    ) -> None:
+        super().__init__(page, run.store.run_url)
+        winner = compared.verdict.winner
+        self.verdict = compared.verdict.kind
+        self.reason = compared.verdict.reason
+        self.winner = searches[winner.position] if winner else None
+        self.table = tables.frame(compared)
+        self.run_id = run.id
+        self._compared = compared
+
+    def to_json(self) -> dict[str, Any]:
+        """For programs: scores keep scikit-learn's sign, and one that is not finite is None."""
+        winner = self._compared.verdict.winner
+        holdout = winner.record.holdout if winner else None
+        return {
+            "run_id": self.run_id,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "winner": winner.name if winner else None,
+            "holdout_score": _for_json(holdout.score.value) if holdout else None,
+            "searches": [_search_json(entry) for entry in self._compared.entries],
+            "findings": [finding.text for finding in self._compared.findings()],
+        }
+
+
+def compare(*searches: Any, tracking_uri: str | None = None) -> Comparison:
+    """Compare fitted searches, or stored ones by run id, id prefix or name, and store the result.
+
+    A run that holds searches stands for all of them.
+    """
+    found = list({each.run_id_: each for each in find_searches(searches, tracking_uri)}.values())
+    if len(found) < 2:
+        given = f"only {found[0].name!r}" if found else "none"
+        raise InputError(f"A comparison needs two or more different searches, but got {given}.")
+    name = " vs ".join(each.name for each in found)[:200]
+    store = Store(tracking_uri) if tracking_uri else found[0].store
+    at_home = (each.record.experiment_id for each in found if each.store.uri == store.uri)
+    experiment_id = next(at_home, None)
+    with open_run(name, role="comparison", tracking_uri=store, experiment_id=experiment_id) as run:
+        comparison = compare_in(run, found)
+    comparison.run_id = run.id  # by now the store has answered, unless it is down
+    return comparison
+
+
+def pick_winner(searches: Sequence[FinishedSearch]) -> FinishedSearch | None:
+    """The winner that a comparison will name. It draws nothing and stores nothing."""
+    winner = judge(enter([each.record for each in searches])).winner
+    return searches[winner.position] if winner else None
+
+
+def compare_in(
+    run: OpenRun,
+    searches: Sequence[FinishedSearch],
+    *,
+    notes: Sequence[str] = (),
+    model_uri: str | None = None,
+) -> Comparison:
+    """Show the comparison of one or more searches on a run that is open."""
+    compared = compare_records([each.record for each in searches])
+    page = comparison_page(compared, notes, model_uri)
+    comparison = Comparison(compared, searches, page, run)
+    tags = {
+        names.VERDICT: comparison.verdict,
+        names.COMPARED: json.dumps([each.run_id_ for each in searches]),
+    }
+    if comparison.winner:
+        tags[names.WINNER_RUN_ID] = comparison.winner.run_id_
+    run.log(tags=tags)
+    publish(run, page)
+    return comparison
+
+
+def _search_json(entry: Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        "name": entry.name,
+        "run_id": record.run_id,
+        "strategy": record.setup.strategy,
+        "n_candidates": len(record.candidates),
+        "n_failed": record.n_failed,
+        "best_score": _for_json(record.best_score),
+        "compared_score": _for_json(entry.score),
+        "best_params": _for_json(record.best.params) if record.best else None,
+        "fit_seconds": entry.fit_seconds,
+    }
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else repr(value)
