@@ -1,0 +1,42 @@
+"""An analysis as JSON."""
+
+import math
+from typing import Any
+
+from mlflow_tune.analysis.importance.effects import SearchEffects
+from mlflow_tune.analysis.importance.study import Study
+from mlflow_tune.report.importance import words
+from mlflow_tune.report.importance.config import space_as_data
+
+
+def summary_json(study: Study) -> dict[str, Any]:
+    return {
+        "headline": words.top_line(study),
+        "advice": {name: advice.action for name, advice in study.advice.items()},
+        "evidence": {name: advice.evidence for name, advice in study.advice.items()},
+        "suggested_space": space_as_data(study.suggestion),
+        "importance": {name: search.shares for name, search in study.searches.items()},
+        "searches": [_search(name, search) for name, search in study.searches.items()],
+        "grid_against_random": {name: duel.winner or "tie" for name, duel in study.duels.items()},
+        "failures": dict(study.failures),
+    }
+
+
+def _search(name: str, search: SearchEffects) -> dict[str, Any]:
+    record, pair = search.record, search.interaction
+    figures = {
+        "best_score": record.best_score,
+        "noise": search.noise,
+        "surrogate_r2": search.quality,
+    }
+    return {
+        "name": name,
+        "run_id": record.run_id,
+        "strategy": record.setup.strategy,
+        "n_candidates": len(record.candidates),
+        "n_failed": record.n_failed,
+        "verdict": search.verdict,
+        **{key: value if math.isfinite(value) else None for key, value in figures.items()},
+        "interaction": pair
+        and {"between": [pair.first.name, pair.second.name], "share": pair.share},
+    }
