@@ -1,0 +1,144 @@
+"""The command line: parse, call, print. Workflows are imported late, so `--help` is instant."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlflow_tune import __version__
+from mlflow_tune.cli import options
+from mlflow_tune.cli.launcher import Launchable, enter_folder
+from mlflow_tune.cli.output import Output, reported
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="mlflow-tune")
+@click.option(
+    "--from-folder",
+    type=click.Path(exists=True, file_okay=False),
+    help="Work as if started in this folder. MLproject passes the caller's.",
+)
+def main(from_folder: str | None) -> None:
+    """Tune scikit-learn models, and see every candidate in MLflow.
+
+    \b
+    To start:  mlflow-tune run churn.csv --target churned
+    """
+    enter_folder(from_folder)
+
+
+@main.command(cls=Launchable)
+@click.argument("source", metavar="CONFIG.yaml|DATA")
+@options.config
+@click.option("--dask", metavar="ADDRESS", help="Fit on the Dask cluster of this scheduler.")
+@click.option("--resume", metavar="RUN|last", help="Continue a run, fitting only what it lacks.")
+@click.option("--promote", is_flag=True, help="Make the new version champion unless it is worse.")
+@reported
+def run(
+    source: str,
+    dask: str | None,
+    resume: str | None,
+    promote: bool,
+    tracking_uri: str | None,
+    **settings: Any,
+) -> Output:
+    """Search, compare, score the holdout and register the winner.
+
+    Takes a config file, a table (CSV, Parquet, xlsx, ARFF, …) or sklearn:NAME. To repeat a run,
+    give runs:/RUN/config.yaml. Options override the config.
+    """
+    config = options.load(source, settings, tracking_uri)
+
+    from mlflow_tune.workflows.job import Job
+    from mlflow_tune.workflows.run import run_table
+    from mlflow_tune.workflows.study import run_study
+
+    job = Job(config, tracking_uri, resume, promote, dask, options.as_typed(without="resume"))
+    result = run_study(job) if config.data.each else run_table(job)
+    return Output(result.facts, result.pages, result.lines, result.failure)
+
+
+@main.command(cls=Launchable)
+@click.argument("source", metavar="DATA")
+@options.config
+@reported
+def init(source: str, tracking_uri: str | None, **settings: Any) -> Output:
+    """Print the config that `run` would use, commented, to edit."""
+    config = options.load(source, settings, tracking_uri)
+
+    from mlflow_tune.workflows import init
+
+    text = init.init(config)
+    return Output({"config": text}, lines=text.splitlines())
+
+
+@main.command(cls=Launchable)
+@options.runs
+@options.html
+@reported
+def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
+    """Say which search won, and whether the difference is real.
+
+    RUN is an id, a unique id prefix or a name. A run that holds searches stands for them.
+    """
+    from mlflow_tune.workflows import compare
+
+    return _with_report(compare.compare(*runs, tracking_uri=tracking_uri), html)
+
+
+@main.command(cls=Launchable)
+@options.runs
+@options.html
+@reported
+def analyze(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
+    """Say which parameters mattered, and what to tune next.
+
+    RUN is a search, or a run that holds several, such as a study.
+    """
+    from mlflow_tune.workflows import analyze
+
+    return _with_report(analyze.analyze(*runs, tracking_uri=tracking_uri), html)
+
+
+def _with_report(result: Any, html: Path | None) -> Output:
+    if html:
+        html.write_text(result.to_html(), encoding="utf-8")
+    return Output(result.to_json(), [result], [f"Run: {result.run_id}"])
+
+
+@main.command(cls=Launchable)
+@click.argument("model")
+@click.option("--version", type=click.IntRange(1), metavar="N", help="Default: the challenger.")
+@click.option("--data", type=Path, metavar="FILE", help="Judge on this table, new to both models.")
+@click.option("--target", metavar="COLUMN", help="Of --data, for a model registered from Python.")
+@click.option(
+    "--min-gain", type=float, default=0.0, metavar="X", help="The least gain that counts."
+)
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and move nothing.")
+@click.option("--force", metavar="REASON", help="Promote whatever the evidence, as to roll back.")
+@options.reading
+@reported
+def promote(model: str, **settings: Any) -> Output:
+    """Move `champion` to the challenger, unless that is worse.
+
+    Keeping the champion is a result, not a failure: the exit code is 0.
+    """
+    from mlflow_tune.workflows import promote
+
+    read_options = options.pop_read_options(settings)
+    result = promote.promote(model, read_options=read_options, **settings)
+    return Output(result.to_json(), [result])
+
+
+@main.command(cls=Launchable)
+@reported
+def sync(tracking_uri: str | None) -> Output:
+    """Deliver the records that an outage left in this folder."""
+    from mlflow_tune.workflows import sync
+
+    result = sync.sync(tracking_uri)
+    failure = (
+        "Some records are still on disk. Run mlflow-tune sync again once the store takes them."
+    )
+    lines = str(result).splitlines()
+    return Output(result.to_json(), lines=lines, failure=failure if result.remaining else None)

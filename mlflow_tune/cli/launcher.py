@@ -1,0 +1,94 @@
+"""Makes a command that `mlflow run` starts mean what it would mean typed by hand."""
+
+import os
+import shlex
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import click
+
+_SQLITE = "sqlite:///"
+_PROJECT_FOLDER = "mlflow_tune.project_folder"
+_SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
+
+
+class Launchable(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if os.environ.get("MLFLOW_RUN_ID"):
+            args = list(self._as_by_hand([_unquoted(word) for word in args]))
+        return super().parse_args(ctx, args)
+
+    def _as_by_hand(self, words: list[str]) -> Iterator[str]:
+        """A launcher gives every option a value, even a flag, and has only '' for "not set"."""
+        options = {flag: each for each in self.params for flag in each.opts if flag[0] == "-"}
+        takes_several = any(each.nargs == -1 for each in self.params)
+        while words:
+            word = words.pop(0)
+            flag = word.replace("_", "-")
+            if flag not in options:
+                yield from word.replace(",", " ").split() if takes_several else filter(None, [word])
+            elif getattr(options[flag], "is_flag", False):
+                has_value = words and words[0].lower() in _SWITCH
+                if not has_value or _SWITCH[words.pop(0).lower()]:
+                    yield flag
+            elif value := (words.pop(0) if words else ""):
+                several = options[flag].multiple
+                for each in value.split(",") if several else [value]:
+                    yield from (flag, each.strip() if several else each)
+
+
+def _unquoted(word: str) -> str:
+    """MLflow quotes values, so an MLproject that quotes `"{data}"` too passes the quotes on."""
+    with suppress(ValueError, IndexError):
+        if word.startswith("'") and shlex.quote(bare := shlex.split(word)[0]) == word:
+            return bare
+    return word
+
+
+def enter_folder(folder: str | None) -> None:
+    """`mlflow run` starts the command in the project's folder, not the one that the user is in."""
+    if folder:
+        click.get_current_context().meta[_PROJECT_FOLDER] = Path.cwd()
+        sys.path[:] = [entry or str(Path.cwd()) for entry in sys.path]
+        os.chdir(folder)
+    _use_launchers_database()
+
+
+def find_source(source: str) -> str:
+    """A relative path that is not in the caller's folder may be one of the project's own files."""
+    project = click.get_current_context().meta.get(_PROJECT_FOLDER)
+    in_project = project and not Path(source).exists() and (project / source).exists()
+    return str(project / source) if in_project else source
+
+
+def _use_launchers_database() -> None:
+    """A relative SQLite URI names another file here than it did for the launcher."""
+    run_id, uri = os.environ.get("MLFLOW_RUN_ID"), os.environ.get("MLFLOW_TRACKING_URI", "")
+    path = Path(uri.removeprefix(_SQLITE))
+    if not (run_id and uri.startswith(_SQLITE)) or path.is_absolute():
+        return
+    for folder in _folders_up_the_process_tree():
+        if _holds_run(folder / path, run_id):
+            os.environ["MLFLOW_TRACKING_URI"] = f"{_SQLITE}{folder / path}"
+            return
+
+
+def _folders_up_the_process_tree() -> Iterator[Path]:
+    import psutil
+
+    yield Path.cwd()
+    for process in psutil.Process().parents():
+        with suppress(psutil.Error):
+            yield Path(process.cwd())
+
+
+def _holds_run(database: Path, run_id: str) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            found = connection.execute("SELECT 1 FROM runs WHERE run_uuid = ?", [run_id])
+            return found.fetchone() is not None
+    except sqlite3.Error:
+        return False

@@ -1,0 +1,148 @@
+"""How every command ends: results on stdout, all else on stderr, and an exit code."""
+
+import functools
+import json
+import logging
+import math
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from mlflow_tune.errors import InputError, TuneError, redact
+from mlflow_tune.report.escape import one_line
+
+_DEBUG = "MLFLOW_TUNE_DEBUG"
+_QUIET_MLFLOW = {
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    facts: dict[str, Any]  # for --json
+    pages: Sequence[Any] = ()
+    lines: Sequence[str] = ()
+    failure: str | None = None  # exit 1, after the results
+
+
+def reported(command: Callable[..., Output]) -> Callable[..., None]:
+    """Gives a command `--tracking-uri` and `--json`, and prints what it returns or raises."""
+
+    @click.option(
+        "--tracking-uri", metavar="URI", help="Default: MLFLOW_TRACKING_URI, or ./mlflow.db."
+    )
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @functools.wraps(command)
+    def wrapper(as_json: bool, **arguments: Any) -> None:
+        try:
+            with _all_to_stderr():
+                output = command(**arguments)
+        except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - no traceback, whatever it is
+            if os.environ.get(_DEBUG):
+                click.echo(redact(traceback.format_exc()), err=True)
+            code, message = _explained(error)
+            _end(Output({}, failure=message), as_json, code)
+        else:
+            _end(output, as_json, 1)
+
+    return wrapper
+
+
+def _explained(error: BaseException) -> tuple[int, str]:
+    if isinstance(error, KeyboardInterrupt):
+        return 130, " ".join(["Stopped.", *getattr(error, "__notes__", [])])
+    if isinstance(error, TuneError):
+        return 2 if isinstance(error, InputError) else 1, str(error)
+    # scikit-learn quotes whole tracebacks when every fit fails. Their last lines are the reasons.
+    lines = [line for line in str(error).strip().splitlines() if _is_reason(line)]
+    text = "\n".join(dict.fromkeys(lines))[:2000]
+    return 1, f"{type(error).__name__}: {text}\nSet {_DEBUG}=1 to see where it was raised."
+
+
+def _is_reason(line: str) -> bool:
+    noise = (
+        " ",
+        "Traceback",
+        "---",
+        "Below are more",
+        "You can try to debug",
+        "During",
+        "The above",
+    )
+    return bool(line) and not line.startswith(noise)
+
+
+def _end(output: Output, as_json: bool, failure_code: int) -> None:
+    failure = output.failure and redact(output.failure)
+    if as_json:
+        facts = output.facts | ({"error": failure} if failure else {})
+        click.echo(json.dumps(_as_json(facts), allow_nan=False, default=str))
+    else:
+        _print(output)
+    if failure:
+        text = _printable(failure)
+        click.echo(text if failure_code == 130 else f"Error: {text}", err=True)
+        raise click.exceptions.Exit(failure_code)
+
+
+def _print(output: Output) -> None:
+    if output.pages:
+        from rich.console import Console
+
+        for page in output.pages:
+            Console().print("", page, "", sep="\n")
+    for line in output.lines:
+        click.echo(line)
+
+
+def _printable(text: str) -> str:
+    return "\n".join(
+        " " * (len(line) - len(line.lstrip(" "))) + one_line(line) for line in text.splitlines()
+    )
+
+
+def _as_json(value: Any) -> Any:
+    """JSON has no NaN, so a missing score is null."""
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _as_json(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar takes stderr over to print above itself.
+        print(_printable(redact(record.getMessage())), file=sys.stderr)
+
+
+@contextmanager
+def _all_to_stderr() -> Iterator[None]:
+    """Whatever estimators print, from Python, from C or from a worker, stays out of the results."""
+    if sys.stdout is sys.__stdout__:
+        # For good, since C libraries flush their buffers only as the process ends.
+        sys.stdout.flush()
+        sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+        os.dup2(2, 1)
+    for name, value in _QUIET_MLFLOW.items():
+        os.environ.setdefault(name, value)
+    log, notes = logging.getLogger("mlflow_tune"), _Notes()
+    level = log.level
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        log.removeHandler(notes)
+        log.setLevel(level)

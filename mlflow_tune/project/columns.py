@@ -1,0 +1,56 @@
+"""What a column is, judged by its name and its values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+_ID_WORDS = {"id", "pid", "uid", "uuid", "guid", "key", "index", "idx", "rowid", "rownumber", "#"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_FEW_ROWS = 20  # below this, values are all different by chance
+
+
+def numeric_columns(X: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in X.dtypes.items() if types.is_numeric_dtype(dtype)]
+
+
+def is_whole(column: pd.Series) -> bool:
+    if types.is_float_dtype(column):
+        values = column.dropna().to_numpy(float)
+        return bool((np.isfinite(values) & (values == np.round(values))).all())
+    return bool(types.is_integer_dtype(column))
+
+
+def is_identifier(column: pd.Series) -> bool:
+    """Whether it names rows rather than describing them. A model could only memorise it."""
+    values = column.dropna()
+    if len(values) < _FEW_ROWS or not _could_name_things(values):
+        return False
+    distinct = values.nunique() / len(values)
+    if has_identifier_name(column):
+        return bool(distinct > 0.5)
+    if types.is_numeric_dtype(values):
+        # Row numbers. Years and other measures that happen to count up start elsewhere.
+        return bool(distinct == 1 and values.min() in (0, 1) and values.max() <= len(column))
+    is_prose = values.head(1000).astype(str).str.contains(" ").mean() > 0.5
+    return bool(distinct > 0.95 and not is_prose)
+
+
+def names_groups(column: pd.Series) -> bool:
+    """Whether it looks like the id of something that has several rows, such as a customer."""
+    many = _FEW_ROWS <= column.nunique() <= 0.9 * column.count()
+    return has_identifier_name(column) and bool(many) and _could_name_things(column)
+
+
+def has_identifier_name(column: pd.Series) -> bool:
+    words = [word.lower() for word in _WORD.findall(str(column.name))]
+    return bool(words) and (
+        words[-1] in _ID_WORDS or "".join(words) in _ID_WORDS or words[0] == "id"
+    )
+
+
+def _could_name_things(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    return is_whole(column) or bool(types.is_string_dtype(column.dropna()))

@@ -1,0 +1,195 @@
+"""From a table to the rows and columns that the searches use, saying what was left out and why."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.columns import is_identifier, names_groups
+from mlflow_tune.project.config import Config
+from mlflow_tune.project.presets import Task
+from mlflow_tune.project.rows import Rows
+from mlflow_tune.project.sources import read_source
+from mlflow_tune.project.tables import Table, as_dates, find_column
+from mlflow_tune.project.target import as_target, possible_tasks
+
+_OTHER_TASK = {"classification": "regression", "regression": "classification"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    config: Config  # with the columns as the table spells them, and the task
+    frame: pd.DataFrame  # as read
+    rows: Rows
+    notes: tuple[str, ...]
+
+
+def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
+    """`implied_task` is what the config's models or scorers ask for, if they do."""
+    table = read_source(config.data)
+    notes = list(table.notes)
+    config = _with_exact_columns(config, table)
+    frame = _complete_rows(table.frame, config, notes)
+    task = _task(frame[config.data.target], config.data.task or implied_task, notes)
+    config = _with_useless_columns_dropped(config, frame, notes)
+    config = config.but(data=config.data.but(task=task))
+    rows = _sampled(_rows(frame, config, task, notes), config, notes)
+    if task == "classification":
+        rows = _without_rare_classes(rows, config, notes)
+    return Dataset(config, table.frame, rows, tuple(notes))
+
+
+def _with_exact_columns(config: Config, table: Table) -> Config:
+    frame, data = table.frame, config.data
+    if not (data.target or table.target):
+        names = ", ".join(map(str, frame.columns[:30])) + (", …" if frame.shape[1] > 30 else "")
+        raise InputError(f"Name the column to predict, with --target or data.target: {names}.")
+
+    def exact(typed: str | None) -> str | None:
+        return typed and find_column(frame, typed)
+
+    lists = {
+        key: list(dict.fromkeys(map(exact, getattr(data, key)))) for key in ("drop", "keep", "text")
+    }
+    config = config.but(
+        data=data.but(
+            target=exact(data.target or table.target), weight=exact(data.weight), **lists
+        ),
+        cv=config.cv.but(groups=exact(config.cv.groups), time=exact(config.cv.time)),
+        holdout=config.holdout.but(key=exact(config.holdout.key)),
+    )
+    others = [name for role, name in _roles(config).items() if role != "target"]
+    if config.data.target in (*others, *lists["drop"], *lists["keep"]):
+        raise InputError(f"{config.data.target!r} is the target, so it can have no other role.")
+    return config
+
+
+def _roles(config: Config) -> dict[str, str]:
+    """The columns that are there for something other than the model to read."""
+    roles = {
+        "target": config.data.target,
+        "group": config.cv.groups,
+        "time": config.cv.time,
+        "weight": config.data.weight,
+        "key": config.holdout.key,
+    }
+    return {role: name for role, name in roles.items() if name}
+
+
+def _complete_rows(frame: pd.DataFrame, config: Config, notes: list[str]) -> pd.DataFrame:
+    for role, name in _roles(config).items():
+        missing = frame[name].isna()
+        if missing.all():
+            raise InputError(f"The {role} column {name!r} is empty.")
+        if missing.any():
+            notes.append(f"Left out {_count(missing.sum(), 'row')} with no {role} in {name!r}.")
+            frame = frame[~missing]
+    return frame
+
+
+def _task(y: pd.Series, chosen: Task | None, notes: list[str]) -> Task:
+    likely, *others = possible_tasks(
+        y.astype(object).infer_objects() if y.dtype == "category" else y
+    )
+    distinct = y.nunique()
+    if chosen is None and others and 2 < distinct <= 50:
+        notes.append(
+            f"The target {y.name!r} has {distinct} whole-number values, and is taken as {likely}. "
+            f"For the other reading, pass --task {_OTHER_TASK[likely]}."
+        )
+    return chosen or likely
+
+
+def _with_useless_columns_dropped(config: Config, frame: pd.DataFrame, notes: list[str]) -> Config:
+    data = config.data
+    decided = {*_roles(config).values(), *data.drop, *data.keep}
+    open_columns = [name for name in frame if name not in decided]
+    empty = [name for name in open_columns if frame[name].isna().all()]
+    identifiers = [name for name in open_columns if is_identifier(frame[name])]
+    if empty:
+        notes.append(f"Set aside as empty: {', '.join(empty)}.")
+    if identifiers:
+        notes.append(
+            f"Set aside as identifiers: {', '.join(identifiers)}. To use one, pass --keep."
+        )
+    if not (config.cv.groups or config.cv.time or config.holdout.key):
+        notes += [
+            f"{name!r} repeats like the id of a customer or patient. If the model must work for "
+            "new ones, pass it as --groups, or the scores will be too good."
+            for name in open_columns
+            if names_groups(frame[name])
+        ]
+    return config.but(data=data.but(drop=[*data.drop, *empty, *identifiers]))
+
+
+def _rows(frame: pd.DataFrame, config: Config, task: Task, notes: list[str]) -> Rows:
+    roles, data = _roles(config), config.data
+    unused = {*roles.values(), *data.drop} - (set(data.keep) - set(data.drop))
+    X = frame[[name for name in frame if name not in unused]]
+    if X.shape[1] == 0:
+        raise InputError("No column is left to predict from. Bring one back with --keep COLUMN.")
+    columns = {role: frame[name] for role, name in roles.items()}
+    rows = Rows(
+        X,
+        as_target(columns["target"], task),
+        groups=columns.get("group"),
+        weights=_checked_weights(columns["weight"]) if "weight" in columns else None,
+        keys=columns.get("key"),
+    )
+    if rows.groups is None and rows.keys is not None and rows.keys.duplicated().any():
+        notes.append(f"The key {roles['key']!r} repeats, so the folds keep its rows together too.")
+        return replace(rows, groups=rows.keys)
+    if "time" not in columns:
+        return rows
+    times = as_dates(columns["time"], data.date_order)
+    return replace(rows, times=times).take(times.argsort(kind="stable").to_numpy())
+
+
+def _checked_weights(column: pd.Series) -> pd.Series:
+    weights = pd.to_numeric(column, errors="coerce").astype(float)
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise InputError(f"The weights in {column.name!r} must be numbers from 0 up, not all 0.")
+    return weights
+
+
+def _sampled(rows: Rows, config: Config, notes: list[str]) -> Rows:
+    limit = config.data.max_rows
+    if limit is None or len(rows) <= limit:
+        return rows
+    if rows.times is not None:
+        notes.append(f"Using the latest {limit:,} of {len(rows):,} rows.")
+        return rows.take(slice(-limit, None))
+    notes.append(f"Using a sample of {limit:,} of {len(rows):,} rows.")
+    order = np.random.RandomState(config.seed).permutation(len(rows))
+    if config.data.task == "classification":
+        # Even steps through the rows, sorted by class, give each class its share.
+        order = order[np.argsort(pd.factorize(rows.y)[0][order], kind="stable")]
+    return rows.take(np.sort(order[np.arange(limit) * len(rows) // limit]))
+
+
+def _without_rare_classes(rows: Rows, config: Config, notes: list[str]) -> Rows:
+    """A class needs a row in each fold, besides its share of the holdout."""
+    in_folds = math.ceil(1 / config.cv.validation) if config.cv.validation else config.cv.folds
+    needed = math.ceil(round(in_folds / (1 - config.holdout.size), 9))
+    counts = rows.y.value_counts()
+    rare = counts[counts < needed]
+    if rare.empty:
+        return rows
+    if len(counts) - len(rare) < 2 or rare.sum() > len(rows) / 5:
+        raise InputError(
+            f"{len(rare):,} of the {len(counts):,} classes of {rows.y.name!r} have fewer than the "
+            f"{needed} rows that the folds and the holdout need. Use fewer --folds or more rows. "
+            "If the target is a number, pass --task regression."
+        )
+    notes.append(
+        f"Left out {_count(rare.sum(), 'row')} of {_count(len(rare), 'class', 'classes')} too rare "
+        f"for the folds (under {needed} rows each). The model will never predict those."
+    )
+    return rows.take(~rows.y.isin(rare.index).to_numpy())
+
+
+def _count(number: Any, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

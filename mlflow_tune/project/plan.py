@@ -1,0 +1,96 @@
+"""All that a run will do, worked out and checked before anything is fitted or stored."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from mlflow_tune.engine.run import Options, check_options
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.config import Config, Search
+from mlflow_tune.project.dataset import load_dataset
+from mlflow_tune.project.folds import make_folds
+from mlflow_tune.project.holdout import split_holdout
+from mlflow_tune.project.presets import Task
+from mlflow_tune.project.rows import Rows
+from mlflow_tune.project.scorers import task_of_scorer
+from mlflow_tune.project.scoring import Scoring, check_splits, choose_scoring
+from mlflow_tune.project.searches import (
+    build_estimator,
+    build_search,
+    decide_preprocessing,
+    searches_by_model,
+    spelt_out,
+    task_of_model,
+)
+from mlflow_tune.project.user_code import make_importable
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config  # with every choice spelt out, so that it gives this plan again
+    frame: pd.DataFrame  # the table as read, whose index all rows below keep
+    data: Rows
+    train: Rows
+    holdout: Rows | None
+    folds: Any
+    scoring: Scoring
+    searches: dict[str, Any]  # unfitted
+    notes: tuple[str, ...]
+
+
+def with_seed(config: Config) -> Config:
+    return config if config.seed is not None else config.but(seed=secrets.randbelow(1_000_000))
+
+
+def implied_task(config: Config) -> Task | None:
+    """What the models and scorers ask for. Their names are checked here, without the data."""
+    make_importable(config.code)
+    models = [search.model or config.model[0] for search in searches_by_model(config).values()]
+    scorers = [*config.scoring, *filter(None, [config.threshold])]
+    tasks = [*map(task_of_model, models), *map(task_of_scorer, scorers)]
+    return next(filter(None, tasks), None)
+
+
+def make_plan(config: Config) -> Plan:
+    dataset = load_dataset(with_seed(config), implied_task(config))
+    config, scoring = choose_scoring(dataset.config, dataset.rows.y)
+    train, holdout = split_holdout(dataset.rows, config)
+    folds = make_folds(train, config)
+    check_splits(train, holdout, folds, config)
+    config = _with_preprocessing_decided(config, dataset.rows)
+    specs, searches = {}, {}
+    for name, spec in config.searches.items():
+        try:
+            specs[name], searches[name] = _planned(name, spec, dataset.rows, folds, scoring, config)
+        except InputError as error:
+            raise InputError(f"In the search {name}: {error}") from None
+    notes = (*dataset.notes, *scoring.notes)
+    config = config.but(searches=specs)
+    return Plan(
+        config, dataset.frame, dataset.rows, train, holdout, folds, scoring, searches, notes
+    )
+
+
+def _with_preprocessing_decided(config: Config, data: Rows) -> Config:
+    task = config.data.task
+    assert task
+    searches = {
+        name: search.but(model=search.model and decide_preprocessing(search.model, task, data.X))
+        for name, search in searches_by_model(config).items()
+    }
+    shared = decide_preprocessing(config.model[0], task, data.X)
+    return config.but(model=[shared], searches=searches)
+
+
+def _planned(
+    name: str, spec: Search, data: Rows, folds: Any, scoring: Scoring, config: Config
+) -> tuple[Search, Any]:
+    assert config.data.task
+    model = spec.model or config.model[0]
+    estimator = build_estimator(model, config.data.task, data.X)
+    spec = spelt_out(name, spec, model, estimator, config)
+    search = build_search(spec, estimator, folds, scoring.scorers, config)
+    check_options(search, Options(race=config.race, time_budget=config.time_budget))
+    return spec, search

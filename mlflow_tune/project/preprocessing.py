@@ -1,0 +1,76 @@
+"""The steps that turn a raw table into numbers. As part of the model, they fit within each fold."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import get_tags
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.columns import numeric_columns
+from mlflow_tune.project.models import pipeline_of
+
+_STEP_NAMES = {
+    "tablevectorizer": "vectorize",
+    "simpleimputer": "impute",
+    "squashingscaler": "scale",
+}
+_NUMERIC_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "imblearn")
+
+
+def needs_preprocessing(estimator: Any, X: pd.DataFrame) -> bool:
+    """Only where the model is known to refuse these columns: any other gets the table as it is."""
+    steps = [step for _, step in _steps_of(estimator) if not isinstance(step, str)]
+    if not steps or any(map(_may_take_raw_columns, steps)):
+        return False
+    if len(numeric_columns(X)) < X.shape[1]:
+        return True
+    fills_in = any("Imputer" in type(step).__name__ for step in steps)
+    allows_nan = all(get_tags(step).input_tags.allow_nan for step in steps)
+    return not (fills_in or allows_nan) and bool(X.isna().any(axis=None))
+
+
+def _may_take_raw_columns(step: Any) -> bool:
+    kind = type(step)
+    if kind.__module__.partition(".")[0] not in _NUMERIC_LIBRARIES:
+        return True
+    selects = isinstance(step, ColumnTransformer | FeatureUnion | FunctionTransformer | Pipeline)
+    wraps_pipeline = any(isinstance(inner, Pipeline) for inner in step.get_params().values())
+    return selects or wraps_pipeline or kind.__name__.endswith(("Encoder", "Vectorizer"))
+
+
+def with_preprocessing(estimator: Any, X: pd.DataFrame) -> Any:
+    """skrub's steps for this kind of model, then its own. A bare estimator is named `model`."""
+    from skrub import tabular_pipeline
+
+    _refuse_infinity(X)
+    own = _steps_of(estimator)
+    # skrub's choice suits the step that gets its output, and only a predictor can be asked about.
+    suggested = tabular_pipeline(own[-1][1] if len(own) == 1 else _plain_predictor()).steps[:-1]
+    if len(numeric_columns(X)) == X.shape[1]:
+        suggested = suggested[1:]  # nothing to encode, and the vectorizer is the slowest step
+    taken = {name for name, _ in own}
+    renamed = [(_STEP_NAMES.get(name, name), step) for name, step in suggested]
+    return pipeline_of([(f"auto_{n}" if n in taken else n, step) for n, step in renamed] + own)
+
+
+def _plain_predictor() -> Any:
+    from sklearn.linear_model import Ridge
+
+    return Ridge()
+
+
+def _steps_of(estimator: Any) -> list[tuple[str, Any]]:
+    return list(estimator.steps) if isinstance(estimator, Pipeline) else [("model", estimator)]
+
+
+def _refuse_infinity(X: pd.DataFrame) -> None:
+    for name, column in X.select_dtypes("floating").items():
+        if np.isinf(column).any():
+            raise InputError(
+                f"The column {name!r} holds infinite values. Make those cells empty, "
+                "or leave it out with --drop."
+            )

@@ -1,0 +1,181 @@
+"""From a config's `searches` to scikit-learn's: first spelt out in full, then built."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import pandas as pd
+from sklearn import model_selection
+from sklearn.base import is_classifier, is_regressor
+
+from mlflow_tune.engine.checks import check_search
+from mlflow_tune.errors import InputError, unknown
+from mlflow_tune.project.config import Config, Model, Search, Space, Strategy
+from mlflow_tune.project.models import build_model, full_name
+from mlflow_tune.project.preprocessing import needs_preprocessing, with_preprocessing
+from mlflow_tune.project.presets import PRESETS, Task
+from mlflow_tune.project.spaces import build_space, grid_over, grid_size
+from mlflow_tune.project.user_code import is_estimator
+from mlflow_tune.project.weights import request_weights
+
+_GRIDS = ("grid", "halving_grid")
+_HALVING_KEYS = ("factor", "resource", "min_resources", "max_resources")
+
+
+def searches_by_model(config: Config) -> dict[str, Search]:
+    """With several models, a search that brings none runs once for each."""
+    if len(config.model) == 1:
+        return dict(config.searches)
+    searches = {}
+    for model in config.model:
+        for name, search in config.searches.items():
+            if search.model is None:
+                label = f"{_model_name(model)}-{name}"
+                if label in searches:
+                    raise InputError(
+                        f"The model {_model_name(model)} is listed twice. To compare two forms "
+                        "of it, give each a search with its own model."
+                    )
+                searches[label] = search.but(model=model, strategy=_strategy(name, search))
+    return searches | {name: search for name, search in config.searches.items() if search.model}
+
+
+def _model_name(model: Model) -> str:
+    if model.steps:
+        return _model_name([*model.steps.values()][-1])
+    return str(model.preset or model.factory or model.class_).replace(":", ".").rpartition(".")[2]
+
+
+def _strategy(name: str, search: Search) -> str:
+    if search.strategy or name in get_args(Strategy):
+        return search.strategy or name
+    spaces = search.space or []
+    has_range = any(isinstance(values, dict) for space in spaces for values in space.values())
+    return "random" if search.n_iter or has_range else "grid"
+
+
+def task_of_model(model: Model) -> Task | None:
+    """None for a preset, which has a model for each. An unknown class is refused here."""
+    last = model
+    while last.steps:
+        last = [*last.steps.values()][-1]
+    return None if last.preset else _task_of(build_model(model, "classification"))
+
+
+def _task_of(estimator: Any) -> Task | None:
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    if is_classifier(estimator):
+        return "classification"
+    return "regression" if is_regressor(estimator) else None
+
+
+def decide_preprocessing(model: Model, task: Task, X: pd.DataFrame) -> Model:
+    """Presets are preprocessed, and factories are not. Other models are where they would fail."""
+    if model.preprocess is not None or model.preset or model.factory:
+        return model
+    return model.but(preprocess=True) if needs_preprocessing(build_model(model, task), X) else model
+
+
+def build_estimator(model: Model, task: Task, X: pd.DataFrame) -> Any:
+    estimator = build_model(model, task)
+    if not is_estimator(estimator):
+        raise InputError("passthrough can be a step, but not the whole model.")
+    if (own := _task_of(estimator)) not in (None, task):
+        raise InputError(
+            f"The model {_model_name(model)} is for {own}, but the task is {task}. "
+            "Choose another model, or change --task."
+        )
+    preprocess = bool(model.preset) if model.preprocess is None else model.preprocess
+    return with_preprocessing(estimator, X) if preprocess else estimator
+
+
+def spelt_out(name: str, search: Search, model: Model, estimator: Any, config: Config) -> Search:
+    """With its strategy, its space under scikit-learn's names, and its number of draws."""
+    assert config.data.task
+    strategy = _strategy(name, search)
+    spaces, budget = search.space, config.budget
+    if spaces is None:
+        if not model.preset:
+            raise InputError(
+                f"The space is empty. Under searches, give {name} the parameters to try, as in "
+                "space: {model__C: [0.1, 1, 10]}. Only presets bring their own."
+            )
+        ranges = PRESETS[model.preset][config.data.task].space
+        grid = grid_over(ranges, search.n_iter or budget)
+        spaces, budget = [grid if strategy in _GRIDS else ranges], grid_size(grid)
+    elif strategy in _GRIDS and search.n_iter:
+        raise InputError("A grid tries every point, so it takes no n_iter. Use strategy: random.")
+    resource = search.resource
+    if not (model.steps or model.factory):
+        prefix = "model__" if "model" in getattr(estimator, "named_steps", ()) else ""
+        spaces = [_with_full_names(space, estimator, prefix) for space in spaces]
+        resource = resource and full_name(resource, estimator, prefix)
+    n_iter = None if strategy in _GRIDS else search.n_iter or budget
+    return search.but(strategy=strategy, space=spaces, n_iter=n_iter, resource=resource)
+
+
+def _with_full_names(space: Space, estimator: Any, prefix: str) -> Space:
+    return {full_name(name, estimator, prefix): values for name, values in space.items()}
+
+
+def build_search(
+    search: Search, estimator: Any, folds: Any, scorers: Mapping[str, Any], config: Config
+) -> Any:
+    assert search.space and config.data.task
+    spaces = [build_space(space, estimator, config.data.task) for space in search.space]
+    if config.data.weight:
+        listed = (each for space in spaces for each in space.values() if isinstance(each, list))
+        for part in (estimator, *(each for values in listed for each in values)):
+            if is_estimator(part):
+                request_weights(part)
+    first = next(iter(scorers))
+    built = _search_class(str(search.strategy))(
+        estimator,
+        spaces if len(spaces) > 1 else spaces[0],
+        scoring=dict(scorers) if len(scorers) > 1 else scorers[first],
+        refit=first if len(scorers) > 1 else True,
+        cv=folds,
+        n_jobs=config.jobs,
+        return_train_score=True,
+        **_strategy_options(search, estimator, config),
+    )
+    check_search(built)
+    return built
+
+
+def _search_class(strategy: str) -> Any:
+    if strategy == "tpe":
+        from mlflow_tune.tpe import TPESearchCV
+
+        return TPESearchCV
+    if strategy.startswith("halving"):
+        from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+
+    name = "Randomized" if strategy == "random" else strategy.title().replace("_", "")
+    return getattr(model_selection, f"{name}SearchCV")
+
+
+def _strategy_options(search: Search, estimator: Any, config: Config) -> dict[str, Any]:
+    halving = {key: getattr(search, key) for key in _HALVING_KEYS if getattr(search, key)}
+    if not str(search.strategy).startswith("halving"):
+        if halving:
+            raise InputError(f"{next(iter(halving))} is only for halving_grid and halving_random.")
+        drawn = {"n_iter": search.n_iter, "random_state": config.seed}
+        return {} if search.strategy == "grid" else drawn
+    if len(config.scoring) > 1:
+        raise InputError("Halving takes one scorer: shorten scoring, or choose another strategy.")
+    if search.resource not in (None, "n_samples"):
+        _check_resource(search, estimator)
+    # "exhaust" makes the last round as large as it can be. scikit-learn's random default does not.
+    options = {"min_resources": "exhaust", "random_state": config.seed, **halving}
+    return options | ({"n_candidates": search.n_iter} if search.n_iter else {})
+
+
+def _check_resource(search: Search, estimator: Any) -> None:
+    if search.resource not in estimator.get_params():
+        raise unknown("resource", search.resource, estimator.get_params())
+    if not search.max_resources or any(search.resource in space for space in search.space or ()):
+        raise InputError(
+            f"Halving sets {search.resource} itself: give max_resources, and take it out "
+            "of the space."
+        )

@@ -1,0 +1,60 @@
+"""A plan in a few lines for people, and as plain data for programs. Neither holds a cell."""
+
+from typing import Any
+
+from mlflow_tune.project.columns import numeric_columns
+from mlflow_tune.project.folds import FixedFolds
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.sources import source_checksum
+
+
+def plan_notes(plan: Plan) -> list[str]:
+    config, data = plan.config, plan.data
+    numeric = len(numeric_columns(data.X))
+    task = "regression"
+    if config.data.task == "classification":
+        task = f"classification, {data.y.nunique()} classes"
+    return [
+        f"Predicting {config.data.target!r} ({task}) from {len(data):,} rows: "
+        f"{numeric:,} numeric and {data.X.shape[1] - numeric:,} other columns.",
+        *plan.notes,
+        f"Searching {len(plan.train):,} rows on {_folds(plan)}; {_holdout(plan)}; "
+        f"seed {config.seed}.",
+    ]
+
+
+def _folds(plan: Plan) -> str:
+    if isinstance(plan.folds, FixedFolds):
+        return plan.folds.description
+    cv = plan.config.cv
+    kind = "stratified" if plan.config.data.task == "classification" else "shuffled"
+    return f"{cv.folds} {kind} folds" + (f", {cv.repeats} times" if cv.repeats > 1 else "")
+
+
+def _holdout(plan: Plan) -> str:
+    if plan.holdout is None:
+        return "no holdout"
+    if plan.holdout.times is not None:
+        return f"the latest {len(plan.holdout):,} are held out"
+    by = plan.config.holdout.key or plan.config.cv.groups
+    return f"{len(plan.holdout):,} are held out" + (f" by {by}" if by else "")
+
+
+def data_summary(plan: Plan) -> dict[str, Any]:
+    numeric = numeric_columns(plan.data.X)
+    return {
+        "target": plan.config.data.target,
+        "rows": len(plan.data),
+        "holdout_rows": len(plan.holdout or ()),
+        "numeric": numeric,
+        "other": plan.data.X.columns.difference(numeric, sort=False).tolist(),
+        "unused": plan.frame.columns.difference(
+            [*plan.data.X, plan.config.data.target], sort=False
+        ).tolist(),
+    }
+
+
+def source_record(plan: Plan) -> dict[str, Any]:
+    """Where the data came from."""
+    path = str(plan.config.data.path)
+    return {"path": path, "sha256": source_checksum(path), **data_summary(plan)}

@@ -1,0 +1,76 @@
+"""What the target column asks for: classes or a number, and which label is the positive one."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from mlflow_tune.errors import InputError, unknown
+from mlflow_tune.project.columns import is_whole
+from mlflow_tune.project.presets import Task
+
+Label = str | int | float | bool
+
+_MOST_NUMBERED_CLASSES = 10
+_YES = ("1", "true", "yes", "y", "positive", "pos")
+
+
+def possible_tasks(y: pd.Series) -> list[Task]:
+    """The likelier first. Only whole numbers leave a choice."""
+    if types.is_bool_dtype(y) or not types.is_numeric_dtype(y):
+        return ["classification"]
+    if not is_whole(y):
+        return ["regression"]
+    distinct = y.nunique()
+    if distinct <= 2 or distinct <= min(_MOST_NUMBERED_CLASSES, len(y) / 5):
+        return ["classification", "regression"]
+    return ["regression", "classification"]
+
+
+def as_target(y: pd.Series, task: Task) -> pd.Series:
+    """In a plain dtype, which every estimator and scorer takes. No cell may be missing."""
+    if types.is_datetime64_any_dtype(y) or types.is_timedelta64_dtype(y):
+        raise InputError(f"The target {y.name!r} holds times. Predict a number or a class instead.")
+    y = y.astype(object).infer_objects() if not isinstance(y.dtype, np.dtype) else y.infer_objects()
+    if y.nunique() < 2:
+        raise InputError(f"The target {y.name!r} has only one value, so there is nothing to learn.")
+    return _as_labels(y) if task == "classification" else _as_numbers(y)
+
+
+def _as_labels(y: pd.Series) -> pd.Series:
+    if types.is_float_dtype(y):
+        if not is_whole(y):
+            raise InputError(
+                f"The target {y.name!r} holds decimals, which are not classes. Use a regressor "
+                "and its scorers, or read the column as text with --text."
+            )
+        return y.astype("int64")
+    return y if types.is_numeric_dtype(y) else y.astype(str).astype(object)
+
+
+def _as_numbers(y: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(y, errors="coerce").astype(float)
+    if unusable := int((~np.isfinite(numbers)).sum()):
+        raise InputError(
+            f"Regression needs numbers, but {unusable:,} cells of the target {y.name!r} are text "
+            "or infinite. Correct them, or use a classifier and its scorers."
+        )
+    return y if types.is_numeric_dtype(y) and not types.is_bool_dtype(y) else numbers
+
+
+def positive_label(y: pd.Series, chosen: str | bool | None) -> Label | None:
+    """Of two classes: the one chosen, or else the one that reads as yes, or else the rarer."""
+    counts = y.value_counts().sort_index(ascending=False).sort_values(kind="stable")
+    labels: list[Label] = counts.index.tolist()
+    if len(labels) != 2:
+        if chosen is not None:
+            raise InputError(
+                f"positive picks one of two classes, but {y.name!r} has {len(labels)}. Remove it."
+            )
+        return None
+    by_text = {str(label).casefold(): label for label in labels} | {str(it): it for it in labels}
+    if chosen is None:
+        return next((by_text[word] for word in _YES if word in by_text), labels[0])
+    for spelling in (str(chosen), str(chosen).casefold()):
+        if spelling in by_text:
+            return by_text[spelling]
+    raise unknown("positive label", chosen, labels)

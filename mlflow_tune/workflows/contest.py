@@ -1,0 +1,57 @@
+"""One table's searches, and what then happens to their winner."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from mlflow_tune.fitting.finished import FinishedSearch
+from mlflow_tune.project.final_model import refit_on_all_rows, with_tuned_threshold
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.weights import routing
+from mlflow_tune.search import TrackedSearch
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.workflows.earlier import Earlier
+
+_log = logging.getLogger("mlflow_tune")
+
+
+def fit_searches(
+    run: OpenRun, plan: Plan, searches: Mapping[str, Any], earlier: Earlier | None
+) -> list[FinishedSearch]:
+    config, train = plan.config, plan.train
+    finished = []
+    for name, search in searches.items():
+        begun = earlier.searches.get(name) if earlier else None
+        tracked = TrackedSearch(
+            search,
+            name=name,
+            seed=config.seed,
+            race=config.race,
+            time_budget=config.time_budget,
+            resume=begun.info.run_id if begun else None,
+        )
+        with routing(train.weights is not None):
+            finished.append(tracked.fit(train.X, train.y, **train.fit_params).finished_)
+    run.settle()  # so that pages link to real run ids
+    return finished
+
+
+def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | None:
+    """Threshold, holdout, refit: in this order, so that the score is the shipped model's.
+
+    Returns the threshold, if one was tuned.
+    """
+    threshold, holdout = None, plan.holdout
+    with routing(plan.train.weights is not None):
+        if plan.scoring.threshold:
+            _log.info("Tuning the decision threshold for %s.", plan.config.threshold)
+            tuned = with_tuned_threshold(winner.best_estimator_, plan)
+            winner.replace_model(tuned, plan.train.X)
+            threshold = float(tuned.best_threshold_)
+            metrics = {"threshold": threshold, "threshold_score": tuned.best_score_}
+            run.other(winner.run_id_).log(metrics=metrics)
+        if holdout and winner.record.holdout is None:
+            winner.score_holdout(holdout.X, holdout.y, groups=holdout.groups, **holdout.fit_params)
+        if holdout and plan.config.refit_on == "all":
+            winner.replace_model(refit_on_all_rows(winner.best_estimator_, plan), plan.data.X)
+    return threshold

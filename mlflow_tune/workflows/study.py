@@ -1,0 +1,124 @@
+"""`mlflow-tune run` on `data.each`: the same searches on each data set, then one analysis."""
+
+import glob
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from mlflow_tune.errors import InputError, StoreError, TuneError, redact
+from mlflow_tune.fitting.finished import FinishedSearch
+from mlflow_tune.project.config import Config
+from mlflow_tune.project.plan import Plan, implied_task, make_plan, with_seed
+from mlflow_tune.project.sources import source_checksum, study_sources
+from mlflow_tune.project.summary import plan_notes
+from mlflow_tune.tracking.registry import model_name_from
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.workflows.analyze import analyze_in
+from mlflow_tune.workflows.compare import pick_winner
+from mlflow_tune.workflows.contest import finish_winner, fit_searches
+from mlflow_tune.workflows.earlier import Earlier, find_earlier
+from mlflow_tune.workflows.handoff import register_winner
+from mlflow_tune.workflows.job import Job, with_names
+from mlflow_tune.workflows.outer_run import outer_run
+from mlflow_tune.workflows.run_result import RunResult, closing_lines
+
+_log = logging.getLogger("mlflow_tune")
+
+
+def run_study(job: Job) -> RunResult:
+    config = with_names(job.config, promote=job.promote)
+    implied_task(config)  # a wrong name is the config's fault, not each data set's
+    sources = study_sources(config.data.each)
+    earlier = find_earlier(job.tracking_uri, job.resume, config)
+    config = earlier.seeded(config) if earlier else with_seed(config)
+    config = config.but(data=config.data.but(each=[*map(glob.escape, sources.values())]))
+    failures: dict[str, str] = {}
+    plans = _plans(config, sources, failures)
+    first = next(plans, None)
+    if first is None:
+        raise InputError(f"No data set can be used. The first: {next(iter(failures.values()))}")
+    origins = [{"path": path, "sha256": source_checksum(path)} for path in sources.values()]
+
+    searches: list[FinishedSearch] = []
+    winners = []
+    with outer_run(job, config, origins, Store.open(job.tracking_uri), earlier) as run:
+        for name, plan in chain([first], plans):
+            _log.info("Data set %d of %d: %s", [*sources].index(name) + 1, len(sources), name)
+            try:
+                found, outcome = _tune(run, name, plan, earlier)
+            except Exception as error:
+                if isinstance(error, StoreError) or (earlier and isinstance(error, InputError)):
+                    raise
+                _give_up(name, error, failures)
+            else:
+                searches += found
+                winners.append(outcome)
+        if not searches:
+            raise TuneError("The searches failed on every data set, for the reasons above.")
+        analysis = analyze_in(run, searches, failures)
+
+    facts = analysis.to_json() | {"run_id": run.id, "seed": config.seed}
+    facts |= {"data_sets": winners, "failures": failures}
+    return RunResult([analysis], closing_lines(run), facts).unless_waiting(run)
+
+
+def _plans(
+    config: Config, sources: dict[str, str], failures: dict[str, str]
+) -> Iterator[tuple[str, Plan]]:
+    """One at a time, so that a study holds one table in memory, not all."""
+    for name, path in sources.items():
+        try:
+            plan = make_plan(_for_one(config, path))
+        except InputError as error:
+            _give_up(name, error, failures)
+        else:
+            yield name, plan
+
+
+def _for_one(config: Config, path: str) -> Config:
+    """A bare class is preprocessed on every table, so its parameters are named alike on all."""
+
+    def alike(model: Any) -> Any:
+        is_open = model and model.class_ and model.preprocess is None
+        return model.but(preprocess=True) if is_open else model
+
+    return config.but(
+        data=config.data.but(path=path, each=[]),
+        model=[alike(model) for model in config.model],
+        searches={
+            name: each.but(model=alike(each.model)) for name, each in config.searches.items()
+        },
+    )
+
+
+def _tune(
+    run: OpenRun, name: str, plan: Plan, earlier: Earlier | None
+) -> tuple[list[FinishedSearch], dict[str, Any]]:
+    for note in plan_notes(plan):
+        _log.info("  %s", note)
+    named = {f"{name}/{search}": each for search, each in plan.searches.items()}
+    searches = fit_searches(run, plan, named, earlier)
+    outcome: dict[str, Any] = {"name": name, "rows": len(plan.data), "winner": None}
+    if winner := pick_winner(searches):
+        threshold = finish_winner(run, winner, plan)
+        if plan.config.register_as:
+            model_name = model_name_from(f"{plan.config.register_as}-{name}")
+            plan = replace(plan, config=plan.config.but(register_as=model_name))
+            register_winner(run, winner, plan, model_name, threshold=threshold)
+        holdout = winner.record.holdout
+        outcome |= {
+            "winner": winner.name,
+            "best_score": winner.record.best_score,
+            "holdout_score": holdout and holdout.score.value,
+            "model_version": winner.model_version_,
+        }
+    return searches, outcome
+
+
+def _give_up(name: str, error: Exception, failures: dict[str, str]) -> None:
+    reason = str(error) if isinstance(error, TuneError) else f"{type(error).__name__}: {error}"
+    failures[name] = redact(reason.strip().partition("\n")[0])
+    _log.warning("Leaving out %s: %s", name, failures[name])
