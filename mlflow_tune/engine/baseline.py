@@ -37,13 +37,14 @@ def baseline_scores(
     with _leaving_no_trace(), suppress(Exception):
         scorers = scorers_by_key(scorer)
         chosen = spelt_out(scorers.get(metric, scorer), search)
-        for model in _constants(search.estimator, y):
+        for model in constants(search.estimator, y):
             scores = [_score(model, X, y, fold, chosen, score_params or {}) for fold in folds]
             tried.append(tuple(float(s[metric] if isinstance(s, dict) else s) for s in scores))
     return max((each for each in tried if np.isfinite(each).all()), key=sum, default=())
 
 
-def _constants(estimator: Any, y: Any) -> Iterator[Any]:
+def constants(estimator: Any, y: Any) -> Iterator[Any]:
+    """Unfitted models that ignore their input. Which does best depends on the metric."""
     if y is None or (usual := constant_model(estimator)) is None:
         return
     yield usual

@@ -5,10 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from mlflow_tune.engine.sklearn_private import legal_bounds
-from mlflow_tune.engine.spaces import SubSpace, is_listed, object_choices, sub_spaces
+from mlflow_tune.engine.spaces import (
+    SubSpace,
+    has_quantiles,
+    is_discrete,
+    is_listed,
+    object_choices,
+    ordered_numbers,
+    sub_spaces,
+)
 from mlflow_tune.records import Dimension, Value
 from mlflow_tune.values import label, plain
 
@@ -25,11 +32,11 @@ def describe_space(search: Any) -> tuple[Mapping[str, Dimension], ...]:
 
 
 def describe_dimension(dimension: Any) -> Dimension:
-    if hasattr(dimension, "ppf") and hasattr(dimension, "support"):
+    if has_quantiles(dimension):
         return _distribution(dimension)
     if not is_listed(dimension):
         return Dimension(str(plain(dimension)), distribution=type(dimension).__name__)
-    if len(dimension) > _MOST_VALUES and (ordered := _ordered_numbers(dimension)) is not None:
+    if len(dimension) > _MOST_VALUES and (ordered := ordered_numbers(dimension)) is not None:
         return _long_list(ordered)
     values = tuple(plain(value) for value in dimension)
     numbers = [value for value in values if type(value) in (int, float)]
@@ -63,7 +70,7 @@ def _distribution(frozen: Any) -> Dimension:
     name = _RENAMED.get(name, name)
     low, high = frozen.support()
     quantiles = (float(low), *map(float, frozen.ppf(_LEVELS[1:-1])), float(high))
-    integer = isinstance(family, stats.rv_discrete) and not any(q % 1 for q in quantiles[1:-1])
+    integer = is_discrete(frozen) and not any(q % 1 for q in quantiles[1:-1])
     if name in ("uniform", "loguniform", "randint", "int_loguniform"):
         # SciPy's arguments mislead: uniform takes a width, and randint leaves out its end.
         text = f"{name} from {_exact(plain(low))} to {_exact(plain(high))}"
@@ -73,16 +80,6 @@ def _distribution(frozen: Any) -> Dimension:
         text = f"{name}({', '.join(args)})"
     log = ("log" in name and low > 0) or name == "lognorm"
     return Dimension(text, distribution=name, quantiles=quantiles, log=bool(log), integer=integer)
-
-
-def _ordered_numbers(dimension: Any) -> Any:
-    if isinstance(dimension, range):
-        return dimension if dimension.step > 0 else dimension[::-1]
-    if all(type(plain(value)) in (int, float) for value in object_choices(dimension)):
-        numbers = np.asarray(dimension)
-        if numbers.ndim == 1 and numbers.dtype.kind in "iuf":
-            return np.sort(numbers)
-    return None
 
 
 def _long_list(ordered: Sequence[Any]) -> Dimension:

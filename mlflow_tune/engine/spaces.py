@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 SubSpace = Mapping[str, Any]
 
@@ -58,6 +60,24 @@ def is_listed(dimension: object) -> bool:
     if isinstance(dimension, np.ndarray):
         return dimension.ndim > 0
     return isinstance(dimension, Sized) and not hasattr(dimension, "rvs")
+
+
+def has_quantiles(dimension: object) -> bool:
+    return hasattr(dimension, "ppf") and hasattr(dimension, "support")
+
+
+def is_discrete(distribution: object) -> bool:
+    return isinstance(getattr(distribution, "dist", distribution), stats.rv_discrete)
+
+
+def ordered_numbers(values: Any) -> Any:
+    """Listed values in rising order, or None if they are not all numbers."""
+    if isinstance(values, range):
+        return values if values.step > 0 else values[::-1]
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iuf":
+        return np.sort(values)
+    are_numbers = all(isinstance(each, Real) and not isinstance(each, bool) for each in values)
+    return sorted(values) if are_numbers else None
 
 
 def object_choices(dimension: object) -> Sequence[Any]:
