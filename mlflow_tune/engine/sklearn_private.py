@@ -129,12 +129,16 @@ def validate_pipeline(pipeline: Any) -> None:
     pipeline._validate_steps()
 
 
-def legal_bounds(estimator: Any, param_path: str) -> tuple[float, float]:
-    """The lowest and highest number that a parameter accepts, infinite where unknown."""
+def legal_bounds(estimator: Any, param_path: str, example: Any = None) -> tuple[float, float]:
+    """The lowest and highest number that a parameter accepts, infinite where unknown.
+
+    A count and a share often have different ranges: `example` says which of them is meant.
+    """
     owner_path, _, name = param_path.rpartition("__")
     owner = estimator.get_params().get(owner_path) if owner_path else estimator
     constraints = getattr(owner, "_parameter_constraints", {}).get(name, ())
     intervals = [each for each in constraints if isinstance(each, Interval)]
+    intervals = [each for each in intervals if isinstance(example, each.type)] or intervals
     lows = [-math.inf if each.left is None else float(each.left) for each in intervals]
     highs = [math.inf if each.right is None else float(each.right) for each in intervals]
     return min(lows, default=-math.inf), max(highs, default=math.inf)

@@ -27,6 +27,7 @@ class Planner:
     def __init__(self, job: Job, *, share_work: bool) -> None:
         self._job = job
         self._shares = share_work and _allows_sharing(job)
+        self._seen: list[object] = []  # keys go by `id`, so no parameter may be freed
 
     def plan(
         self,
@@ -37,6 +38,7 @@ class Planner:
         keep_order: bool,
     ) -> Iterator[Group]:
         """The candidates at the positions in `order`. `keep_order` moves only group members."""
+        self._seen.append(params)
         for start in range(0, len(order), _WINDOW):
             window = order[start : start + _WINDOW]
             if not (share and self._shares):
@@ -50,11 +52,13 @@ class Planner:
 
 def _allows_sharing(job: Job) -> bool:
     """A scorer of the user's own may look at anything in the model, so it gets a whole one."""
-    has_params = job.arguments["fit_params"] or job.arguments["score_params"]
-    if has_params and job.config["enable_metadata_routing"]:
-        return False
     scorers = private.scorers_by_key(job.arguments["scorer"]).values()
-    return all(private.is_default_scorer(each) or private.scorer_parts(each) for each in scorers)
+    # A pipeline's own `score` may route its parameters to any step.
+    routes = job.arguments["score_params"] and job.config["enable_metadata_routing"]
+    return all(
+        private.scorer_parts(each) or (private.is_default_scorer(each) and not routes)
+        for each in scorers
+    )
 
 
 def _repeatable(fit: Fit) -> Recipe | None:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn import clone
@@ -39,6 +39,8 @@ class Recipe:
     prefix: tuple[Step, ...]  # the leading steps, whose output is shared
     tail: tuple[Step, ...]  # the rest, ending in the model
     pipeline: type | None  # the class that joins the tail, unless that is a known model alone
+    # For a model alone: the search's fit parameter for each keyword of the model's `fit`.
+    keywords: Mapping[str, str] = field(default_factory=dict)
     family: str | None = None  # equal where candidates differ in nothing but their `limits`
     limits: tuple[Limit, ...] = ()
     has_heirs: bool = False  # a later candidate of the family may use this one's model

@@ -1,12 +1,14 @@
 """Takes a candidate apart into steps, and decides which of them may be shared."""
 
-import itertools
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import process_routing
 
 from mlflow_tune.engine import sklearn_private as private
 from mlflow_tune.engine.sharing.recipe import Recipe, Step, configured
@@ -21,6 +23,7 @@ class RecipeBook:
     def __init__(self, job: Job) -> None:
         self._estimator = job.estimator
         self._fit_params = job.arguments["fit_params"]
+        self._is_routed = job.config["enable_metadata_routing"]
         self._steps: dict[str, Step] = {}
         self._templates: dict[int, Trust] = {}
         self._valid_pipelines: set[tuple[int, ...]] = set()
@@ -74,33 +77,49 @@ class RecipeBook:
         return self._templates[id(template)]
 
     def _divide(self, steps: list[Step], pipeline: type | None) -> Recipe | None:
-        prefix = tuple(itertools.takewhile(self._can_lead, steps[:-1]))
-        recipe = Recipe(prefix, tuple(steps[len(prefix) :]), pipeline)
-        if not (prefix or recipe.tail_is_known) or _is_pairwise(steps[0].estimator):
+        """The prefix ends before the first step that is unknown or is given fit parameters."""
+        given = self._fit_params_by_step(steps, pipeline)
+        can_lead = [step.trust is not Trust.UNKNOWN and not given.get(step.name) for step in steps]
+        cut = [*can_lead[:-1], False].index(False)
+        recipe = Recipe(tuple(steps[:cut]), tuple(steps[cut:]), pipeline)
+        names = {step.name for step in recipe.tail}
+        if not (cut or recipe.tail_is_known) or _is_pairwise(steps[0].estimator):
             return None
-        if len({step.name for step in recipe.tail}) < len(recipe.tail):
-            return None  # an inner pipeline repeats a name of the outer one
-        model = recipe.tail[-1]
-        alone = len(recipe.tail) == 1 and recipe.tail_is_known
-        if pipeline and not (alone and self._reach_only(model)):
+        if len(names) < len(recipe.tail) or not given.keys() <= names:
+            return None  # an inner pipeline repeats a name, or a skipped step is given something
+        if len(recipe.tail) > 1 or not recipe.tail_is_known:
             return recipe
-        recipe = replace(recipe, pipeline=None)
-        if any(step.trust is not Trust.REPEATABLE for step in steps):
-            return recipe
-        # Other fit parameters, such as an evaluation set, may change what a limit means.
-        weights_only = all(key.rpartition("__")[2] == "sample_weight" for key in self._fit_params)
-        limits = limits_of(model.estimator) if weights_only else ()
-        free = {limit.parameter for limit in limits}
-        fixed = {key: value for key, value in model.params.items() if key not in free}
-        model_key = model.key.removesuffix(_fingerprint(model.params)) + _fingerprint(fixed)
-        family = f"{recipe.stage_keys()[-1]}/{model_key} {sorted(free)}"
-        return replace(recipe, family=family, limits=limits)
+        recipe = replace(recipe, pipeline=None, keywords=given.get(steps[-1].name, {}))
+        is_repeatable = all(step.trust is Trust.REPEATABLE for step in steps)
+        return _with_family(recipe) if is_repeatable else recipe
 
-    def _can_lead(self, step: Step) -> bool:
-        return step.trust is not Trust.UNKNOWN and not _addressed_to(step.name, self._fit_params)
+    def _fit_params_by_step(
+        self, steps: list[Step], pipeline: type | None
+    ) -> dict[str, dict[str, str]]:
+        """For each step that is given any: its keyword for each of the search's fit parameters."""
+        names = {name: name for name in self._fit_params}
+        if not names or pipeline is None:
+            return {"": names} if names else {}
+        if not self._is_routed:
+            heads = {name.partition("__")[0] for name in names}
+            return {head: _addressed_to(head, names) for head in heads}
+        if any(step.trust is Trust.UNKNOWN for step in steps):
+            raise LookupError("An unknown step may ask for any parameter.")
+        with config_context(enable_metadata_routing=True):
+            joined = pipeline([(step.name, step.estimator) for step in steps])
+            routed = process_routing(joined, "fit", **names)
+        given = {step.name: dict(ChainMap(*routed[step.name].values())) for step in steps}
+        return {name: keywords for name, keywords in given.items() if keywords}
 
-    def _reach_only(self, step: Step) -> bool:
-        return len(_addressed_to(step.name, self._fit_params)) == len(self._fit_params)
+
+def _with_family(recipe: Recipe) -> Recipe:
+    model = recipe.tail[-1]
+    # Other fit parameters, such as an evaluation set, may change what a limit means.
+    limits = limits_of(model.estimator) if recipe.keywords.keys() <= {"sample_weight"} else ()
+    free = sorted(limit.parameter for limit in limits)
+    fixed = {key: value for key, value in model.params.items() if key not in free}
+    model_key = model.key.removesuffix(_fingerprint(model.params)) + _fingerprint(fixed)
+    return replace(recipe, family=f"{recipe.stage_keys()[-1]}/{model_key} {free}", limits=limits)
 
 
 def _is_plain_pipeline(estimator: Any, params: Mapping[str, Any]) -> bool:
@@ -129,10 +148,7 @@ def _addressed_to(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _fingerprint(value: Any) -> str:
-    """Equal only for interchangeable values: 1, 1.0 and True all differ.
-
-    Objects count by identity, which is safe because `cv_results_` keeps them all alive.
-    """
+    """Equal only for interchangeable values: 1, 1.0 and True differ, and objects go by identity."""
     if value is None or type(value) in (bool, int, float, str) or isinstance(value, np.generic):
         return f"{type(value).__name__}:{value!r}"
     if type(value) in (tuple, list):

@@ -99,12 +99,11 @@ class Shortcut:
 
     def _fit_model(self, fit_params: Mapping[str, Any]) -> None:
         X, y = self._stage.fit.X, self._stage.fit.y
-        name = self.recipe.tail[-1].name
-        if self.recipe.pipeline is None and name:
-            fit_params = {key.removeprefix(f"{name}__"): each for key, each in fit_params.items()}
+        if self.recipe.pipeline is None:
+            fit_params = {key: fit_params[name] for key, name in self.recipe.keywords.items()}
         if quick_forest.applies(self._model):
             quick_forest.fit(self._model, X, y, fit_params)
-        elif y is None and not name:
+        elif y is None and not self.recipe.tail[-1].name:  # a pipeline does pass None on
             self._model.fit(X, **fit_params)
         else:
             self._model.fit(X, y, **fit_params)
