@@ -16,10 +16,8 @@ from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public, despite its name
 
-from mlflow_tune.analysis.resampled import percentile_interval
 from mlflow_tune.engine import global_rng
 from mlflow_tune.engine.sklearn_private import is_default_scorer, scorer_parts
-from mlflow_tune.records import Estimate
 
 _RESAMPLES = 200
 _MOST_ROWS = 20_000  # in one resample: a larger holdout's spread is scaled from these
@@ -28,18 +26,10 @@ _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_functio
 Rows = NDArray[np.intp]
 
 
-def score_with_interval(
-    model: Any, scorer: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
-) -> Estimate:
-    """The scorer's own value, with a 95% interval from resampling the rows, or whole groups."""
-    scores = score_resampled(model, scorer, X, y, sample_weight=sample_weight, groups=groups)
-    return percentile_interval(*scores)
-
-
 def score_resampled(
     model: Any, scorer: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
 ) -> tuple[float, tuple[float, ...]]:
-    """The score, and the score on each resample.
+    """The scorer's own value, and its value on each bootstrap resample of the rows or groups.
 
     The resamples depend on the number of rows and the groups alone. So two models' scores on the
     same rows are paired, even when they were computed months apart.

@@ -138,7 +138,7 @@ def fetch_model(store: "Store", model_uri: str) -> StoredModel:
                 _location(store, model_uri), dst_path=scratch, tracking_uri=uri, registry_uri=uri
             )
             return read_model(Path(folder))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - unpickling can raise anything
             reason = f"{type(error).__name__}: {store.reason(error)}"
             raise TuneError(f"The model {model_uri} could not be loaded ({reason}).") from None
 

@@ -1,6 +1,6 @@
 """Gives a fitted scikit-learn estimator its rows with the types that it was trained on.
 
-A copy of this file is the model's `python_function` loader, so it imports only what any model needs.
+A copy of this file is the model's `python_function` loader, so it imports nothing of ours.
 """
 
 import pickle
@@ -78,7 +78,7 @@ def prepare(data: Any, inputs: Spec) -> Any:
     if kind == "sparse":
         return data if sparse.issparse(data) else sparse.csr_matrix(data, dtype=inputs["dtype"])
     if kind == "array" and not sparse.issparse(data):
-        return _array(np.asarray(data), inputs["dtype"])
+        return _array(np.ascontiguousarray(data), inputs["dtype"])
     return data
 
 

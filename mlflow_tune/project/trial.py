@@ -1,0 +1,105 @@
+"""Rows to judge versions on: part of a run's own table, or a file that neither has seen."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from mlflow_tune.analysis.promotion import Training
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.config import Config, Data
+from mlflow_tune.project.dataset import checked_weights
+from mlflow_tune.project.rows import Rows
+from mlflow_tune.project.sources import read_source
+from mlflow_tune.project.tables import ReadOptions, Table, find_column
+from mlflow_tune.project.target import as_target
+from mlflow_tune.project.training import config_of
+from mlflow_tune.tracking.model import StoredModel
+
+
+def with_columns_for(models: Sequence[StoredModel], rows: Rows, config: Config) -> Rows:
+    """A champion may read columns that this run has dropped."""
+    needed = _columns(models)
+    if needed <= set(rows.X.columns):
+        return rows
+    return replace(rows, X=_read(config.data, needed).frame.loc[rows.X.index])
+
+
+def read_trial(
+    path: Path,
+    models: Sequence[StoredModel],
+    trainings: Sequence[Training],
+    target: str | None,
+    options: ReadOptions,
+) -> tuple[Rows, list[str]]:
+    """Read as the first run read its own table, unless `options` say otherwise. With notes."""
+    data = config_of(trainings[0]).data if trainings else Data(path=str(path))
+    given = {key: value for key, value in asdict(options).items() if value}
+    if (
+        Path(str(data.path)).suffix != path.suffix
+    ):  # how one format was read says nothing of another
+        data = data.but(encoding=None, decimal=None, date_order=None, sheet=None)
+    data = data.but(path=str(path), **given | {"text": [*data.text, *options.text]})
+    table = _read(data, _columns(models))
+    frame, notes = table.frame, list(table.notes)
+    target = find_column(frame, target or data.target or table.target or _spare(frame, models))
+    groups = next((each.groups for each in trainings if each.groups), None)
+    roles = [target, *(find_column(frame, name) for name in (data.weight, groups) if name)]
+    complete = frame.dropna(subset=roles)
+    if left_out := len(frame) - len(complete):
+        notes.append(f"Left out {left_out:,} rows with an empty cell in {' or '.join(roles)}.")
+    rows = Rows(
+        complete.drop(columns=target),
+        _labels(complete[target], models[0].estimator),
+        groups=complete[roles[-1]] if groups else None,
+        weights=checked_weights(complete[roles[1]]) if data.weight else None,
+    )
+    return rows, notes
+
+
+def _columns(models: Sequence[StoredModel]) -> set[Any]:
+    return {name for model in models for name in model.columns or ()}
+
+
+def _read(data: Data, needed: set[Any]) -> Table:
+    return read_source(data.but(drop=[name for name in data.drop if name not in needed]))
+
+
+def _spare(frame: pd.DataFrame, models: Sequence[StoredModel]) -> str:
+    """A search from Python does not know its target's name, but one column may be left over."""
+    spare = [name for name in frame if name not in _columns(models)]
+    if len(spare) != 1:
+        raise InputError("Name the column that holds the true values, with --target COLUMN.")
+    return str(spare[0])
+
+
+def _labels(column: pd.Series, estimator: Any) -> pd.Series:
+    """In the model's own type, since "1" in one file is 1 in another."""
+    if not is_classifier(estimator):
+        return as_target(column, "regression")
+    y = as_target(column, "classification")
+    classes = {
+        str(label).removesuffix(".0"): label for label in np.ravel(estimator.classes_).tolist()
+    }
+    texts = y.astype(str)
+    if not texts.isin(classes).any():
+        raise InputError(
+            f"No value of {column.name!r} is one of the model's classes. Check --target, and "
+            "write the labels as they were in training."
+        )
+    labels = [classes.get(text, label) for text, label in zip(texts, y, strict=True)]
+    return pd.Series(labels, index=y.index, name=y.name, dtype=object).infer_objects()
+
+
+def features_for(model: StoredModel, frame: pd.DataFrame) -> Any:
+    """What the served model would hand its estimator."""
+    named = [name for name in model.columns or () if isinstance(name, str)]
+    if missing := [name for name in named if name not in frame]:
+        raise ValueError(f"it needs columns that the table lacks: {', '.join(missing[:10])}")
+    if model.inputs["kind"] == "other" and hasattr(model.estimator, "feature_names_in_"):
+        return frame[list(model.estimator.feature_names_in_)]
+    return model.prepare(frame)

@@ -1,0 +1,231 @@
+"""Finds evidence that is fair to both versions, and scores them on it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlflow_tune import fingerprints
+from mlflow_tune.analysis import promotion
+from mlflow_tune.analysis.overlap import overlap
+from mlflow_tune.analysis.promotion import Evidence, Kind, Training, Unfair, Version
+from mlflow_tune.engine.baseline import constants
+from mlflow_tune.engine.holdout import score_resampled
+from mlflow_tune.errors import InputError, StoreError, TuneError
+from mlflow_tune.project.rows import Rows
+from mlflow_tune.project.tables import ReadOptions
+from mlflow_tune.project.training import Split, unseen_rows
+from mlflow_tune.project.trial import features_for, read_trial, with_columns_for
+from mlflow_tune.tracking import versions
+from mlflow_tune.tracking.model import StoredModel, fetch_model
+from mlflow_tune.tracking.store import Store
+
+FEWEST_ROWS = 10
+
+_ROWS_OF: dict[Kind, str] = {
+    "holdout": "held-out rows of the same table",
+    "key": "rows whose key is held out",
+    "time": "rows later than all training rows",
+}
+
+Scores = tuple[float, tuple[float, ...]]
+
+
+@dataclass(frozen=True)
+class Contender:
+    version: Version
+    model: StoredModel
+
+    def features(self, rows: Rows) -> Any:
+        try:
+            return features_for(self.model, rows.X)
+        except ValueError as error:
+            raise Unfair(f"Version {self.version.number} cannot read the rows: {error}") from None
+
+
+def from_records(
+    store: Store, challenger: Version, champion: Version | None, split: Split | None = None
+) -> Evidence:
+    """The best that needs no further file. `split` saves reading the challenger's table again."""
+    sources = (
+        partial(promotion.on_stored_holdout, challenger, champion),
+        partial(_on_newer_table, store, challenger, champion, split),
+        partial(promotion.on_folds, challenger, champion),
+    )
+    found: list[Evidence] = []
+    reason = "They share neither a table with its folds or holdout, nor a key or a time column."
+    for source in sources:
+        try:
+            evidence = source()
+        except Unfair as why:
+            evidence, reason = None, str(why)
+        if evidence is None:
+            continue
+        # A small holdout may favour a first champion without settling it. The folds can.
+        if champion or evidence.is_clear_gain or not evidence.gain.value > 0:
+            return evidence
+        found.append(evidence)
+    if found:
+        return found[0]
+    raise Unfair(reason if champion or challenger.training else "No constant was scored beside it.")
+
+
+def _on_newer_table(
+    store: Store, challenger: Version, champion: Version | None, split: Split | None
+) -> Evidence | None:
+    if challenger.training is None or (champion and champion.training is None):
+        return None
+    both = [each for each in (challenger, champion) if each]
+    split = split or _read_again(max(both, key=lambda each: each.number))
+    kind, rows = fair_rows(split, challenger.training, champion.training if champion else None)
+    held_out = [each for each in both if each is challenger or kind != "time"]
+    contenders = [load(store, each, before_refit=each in held_out) for each in both]
+    rows = with_columns_for([each.model for each in contenders], rows, split.config)
+    # Keys that were numbered anew, or rows whose time was updated, would get past the rule.
+    rows, notes = _without_seen_rows(rows, contenders, refuse=False)
+    notes += promotion.refit_notes(*held_out)
+    return _scored(kind, _ROWS_OF[kind], contenders, rows, split.train.y, notes)
+
+
+def _read_again(version: Version) -> Split:
+    assert version.training
+    try:
+        return Split.again(version.training)
+    except InputError as error:
+        raise Unfair(f"The table of {version} cannot be read again: {error}") from None
+
+
+def fair_rows(split: Split, challenger: Training, champion: Training | None) -> tuple[Kind, Rows]:
+    kind, unseen = unseen_rows(split, challenger, champion)
+    assert split.holdout
+    return kind, _enough(split.holdout.take(unseen))
+
+
+def load(store: Store, version: Version, *, before_refit: bool = False) -> Contender:
+    try:
+        uri = versions.held_out_uri(store, version) if before_refit else version.uri
+        return Contender(version, fetch_model(store, uri))
+    except StoreError:
+        raise
+    except TuneError as error:
+        raise Unfair(str(error)) from None
+
+
+def from_file(
+    store: Store,
+    challenger: Version,
+    champion: Version | None,
+    path: Path,
+    target: str | None,
+    options: ReadOptions,
+) -> Evidence:
+    contenders = [load(store, each) for each in (challenger, champion) if each]
+    trainings = [each.version.training for each in contenders if each.version.training]
+    if len({each.target for each in trainings}) > 1:
+        raise Unfair("They predict different columns.")
+    rows, notes = read_trial(path, [each.model for each in contenders], trainings, target, options)
+    try:
+        for each in contenders:
+            each.features(rows)
+    except Unfair as why:
+        raise InputError(f"{path} does not fit. {why}") from None
+    rows, about_rows = _without_seen_rows(rows, contenders, refuse=True)
+    rows, about_groups = _without_seen_groups(store, rows, trainings)
+    notes += about_rows + about_groups
+    return _scored("data", f"rows of {path.name}", contenders, rows, rows.y, notes)
+
+
+def _without_seen_rows(
+    rows: Rows, contenders: Sequence[Contender], *, refuse: bool
+) -> tuple[Rows, list[str]]:
+    seen, notes = np.zeros(len(rows), dtype=bool), []
+    for each in contenders:
+        if each.model.trained_rows is None:
+            notes.append(
+                f"Nothing tells which rows {each.version} trained on: check that yourself."
+            )
+            continue
+        found = overlap(fingerprints.of_rows(each.features(rows)), each.model.trained_rows)
+        if refuse and found.beyond_chance:
+            count = f"{found.rows.sum():,} of the file's {len(rows):,} rows"
+            raise Unfair(f"Version {each.version.number} was trained on {count}.")
+        seen |= found.rows
+    if seen.any():
+        notes.append(f"Left out {seen.sum():,} rows that equal training rows.")
+    return _enough(rows.take(~seen)), notes
+
+
+def _without_seen_groups(
+    store: Store, rows: Rows, trainings: Sequence[Training]
+) -> tuple[Rows, list[str]]:
+    seen, notes = np.zeros(len(rows), dtype=bool), []
+    for training in trainings:
+        if training.groups is None or training.groups not in rows.X:
+            continue
+        if (trained := versions.read_trained_groups(store, training)) is None:
+            notes.append(
+                f"Nothing tells which {training.groups!r} values were trained on any more."
+            )
+        else:
+            seen |= np.isin(fingerprints.of_keys(rows.X[training.groups]), trained)
+    if seen.any():
+        notes.append(f"Left out {seen.sum():,} rows of groups that were trained on.")
+    return _enough(rows.take(~seen)), notes
+
+
+def _enough(rows: Rows) -> Rows:
+    if len(rows) < FEWEST_ROWS:
+        raise Unfair(f"Only {len(rows)} rows are new to both, and it takes {FEWEST_ROWS}.")
+    return rows
+
+
+def _scored(
+    kind: Kind,
+    what: str,
+    contenders: Sequence[Contender],
+    rows: Rows,
+    known_y: Any,
+    notes: list[str],
+) -> Evidence:
+    """Both by one scorer: the challenger's, since that is what the team asks for now."""
+    judge = next((each for each in contenders if each.model.scorer and each.version.record), None)
+    if judge is None or judge.version.record is None:
+        raise Unfair("No scorer is stored with the model.")
+    scorer, scoring = judge.model.scorer, judge.version.record.setup.scoring
+    for each in contenders:
+        if each.version.record and each.version.record.setup.scoring.digest != scoring.digest:
+            notes.append(f"Version {each.version.number} was chosen by another scorer than this.")
+    scores = [_score_version(each, scorer, rows) for each in contenders]
+    if len(scores) == 1:
+        scores.append(_best_constant(contenders[0], scorer, rows, known_y))
+    ours, theirs = scores
+    gain = promotion.paired_gain(ours, theirs)
+    return Evidence(kind, f"{len(rows):,} {what}", scoring, ours[0], theirs[0], gain, tuple(notes))
+
+
+def _score(estimator: Any, scorer: Any, X: Any, rows: Rows) -> Scores:
+    return score_resampled(estimator, scorer, X, rows.y, groups=rows.groups, **rows.fit_params)
+
+
+def _score_version(contender: Contender, scorer: Any, rows: Rows) -> Scores:
+    X = contender.features(rows)
+    try:
+        return _score(contender.model.estimator, scorer, X, rows)
+    except Exception as error:  # its text may quote a cell, so it is not stored
+        failure = type(error).__name__
+        raise Unfair(f"Scoring {contender.version} on the rows raised {failure}.") from error
+
+
+def _best_constant(contender: Contender, scorer: Any, rows: Rows, known_y: Any) -> Scores:
+    X, tried = contender.features(rows), []
+    for constant in constants(contender.model.estimator, known_y):
+        with suppress(Exception):  # a scorer may need more than a constant can give
+            fitted = constant.fit(np.zeros((len(known_y), 1)), known_y)
+            tried.append(_score(fitted, scorer, X, rows))
+    if usable := [scores for scores in tried if np.isfinite(scores[0])]:
+        return max(usable, key=lambda scores: scores[0])
+    raise Unfair("A constant prediction cannot be scored beside it.")

@@ -1,0 +1,162 @@
+"""Where `run` meets the registry: before its searches, and after its winner is known."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from mlflow_tune import fingerprints
+from mlflow_tune.analysis.promotion import Unfair, Version, same_task, shares_folds
+from mlflow_tune.analysis.wording import number
+from mlflow_tune.digests import digest
+from mlflow_tune.engine.describe import describe, estimator_text
+from mlflow_tune.engine.seeds import unseeded
+from mlflow_tune.engine.spaces import sub_spaces
+from mlflow_tune.errors import InputError
+from mlflow_tune.fitting.finished import FinishedSearch
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.training import Split
+from mlflow_tune.project.trial import with_columns_for
+from mlflow_tune.records import Opaque, Setup, Value
+from mlflow_tune.report.page import Block, Link, Paragraph
+from mlflow_tune.report.version import describe_version
+from mlflow_tune.tracking import versions
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.values import plain
+from mlflow_tune.workflows import evidence
+from mlflow_tune.workflows.promote import Promotion, attempt
+
+_SHARED_OPTIONS = ("scoring", "refit", "cv", "n_jobs", "return_train_score")
+
+
+def prepare_promotion(plan: Plan, model_name: str, store: Store) -> dict[str, Any]:
+    """Refuses a run that could not be judged. Returns the champion's settings as a search, if any."""
+    champion = versions.find_champion(store, model_name)
+    if champion is None:
+        return {}
+    try:
+        _check_evidence_will_come(plan, champion, store)
+    except Unfair as why:
+        raise InputError(
+            f"--promote would find no fair evidence against the champion, {champion}. {why} "
+            "Run without --promote, then judge them with `promote --data FILE` on rows that neither "
+            "was trained on, or use `promote --force REASON`. To make weekly runs comparable, give "
+            "each the same holdout: {key: COLUMN} or cv: {time: COLUMN}."
+        ) from None
+    search = next(_champions_settings(plan, champion), None)
+    name = next(name for name in ("champion", "champion's settings") if name not in plan.searches)
+    return {name: search} if search else {}
+
+
+def _split(plan: Plan) -> Split:
+    return Split(plan.config, plan.train, plan.holdout)
+
+
+def _check_evidence_will_come(plan: Plan, champion: Version, store: Store) -> None:
+    if _will_share_scores(plan, champion):
+        return
+    if champion.training is None:
+        raise Unfair("It has other rows or folds, and no run's config says how it was split.")
+    split = _split(plan)
+    kind, rows = evidence.fair_rows(split, split.training(), champion.training)
+    contender = evidence.load(store, champion, before_refit=kind != "time")
+    contender.features(with_columns_for([contender.model], rows, plan.config))
+
+
+def _will_share_scores(plan: Plan, champion: Version) -> bool:
+    record = champion.record
+    if record is None or record.setup.data.rows != len(plan.train):
+        return False
+    setup, held = _setup(plan, next(iter(plan.searches.values()))), plan.holdout
+    if held and record.holdout and record.holdout.digest == digest(held.X, held.y):
+        if same_task(setup, record.setup):
+            return True
+    return shares_folds(setup, champion) and not plan.config.threshold
+
+
+def _setup(plan: Plan, search: Any) -> Setup:
+    X, y, weights = plan.train.X, plan.train.y, plan.train.fit_params
+    scorer, folds = next(iter(plan.scoring.scorers.values())), list(plan.folds.split(X, y))
+    return describe(
+        unseeded(search), X, y, folds, scorer, weights, weights, race=False, time_budget=None
+    )
+
+
+def _champions_settings(plan: Plan, champion: Version) -> Iterator[Any]:
+    """On each of the config's models that is of the champion's kind, and has its parameters."""
+    if champion.record is None or champion.record.best is None:
+        return
+    for search in plan.searches.values():
+        if estimator_text(search.estimator) != champion.record.setup.estimator:
+            continue
+        try:
+            params = {k: _live(k, v, search) for k, v in champion.record.best.params.items()}
+            clone(search.estimator).set_params(**clone(params, safe=False))
+        except (LookupError, ValueError):
+            continue
+        options = {name: getattr(search, name) for name in _SHARED_OPTIONS}
+        yield GridSearchCV(search.estimator, {k: [v] for k, v in params.items()}, **options)
+
+
+def _live(name: str, stored: Value, search: Any) -> Any:
+    """An estimator or a function is stored only by its digest, so it must be in the space again."""
+    listed = (space.get(name) for space in sub_spaces(search))
+    for choice in (each for values in listed if isinstance(values, list) for each in values):
+        if digest(plain(choice)) == digest(stored):
+            return choice
+    if _holds_opaque(stored):
+        raise LookupError(name)
+    return stored
+
+
+def _holds_opaque(value: Value) -> bool:
+    if isinstance(value, Mapping | list | tuple):
+        return any(map(_holds_opaque, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, Opaque)
+
+
+def register_winner(
+    run: OpenRun,
+    winner: FinishedSearch,
+    plan: Plan,
+    model_name: str,
+    *,
+    threshold: float | None = None,
+) -> int | None:
+    """Register it with all that a later promotion, or a reader six months on, will need."""
+    training = _split(plan).training(run.id, threshold)
+    trained = plan.data if training.refit_on_all else plan.train
+    if trained.groups is not None:
+        versions.write_trained_groups(run, fingerprints.of_keys(trained.groups))
+    description = describe_version(
+        winner.record,
+        model_name=model_name,
+        source=winner.source,
+        data_name=Path(str(plan.config.data.path)).name,
+        notes=list(_notes(run, plan, threshold, training.refit_on_all)),
+        command=shlex.join(["mlflow-tune", "run", f"runs:/{run.id}/config.yaml"]),
+    )
+    return winner.register(
+        model_name, tags=versions.training_tags(training), description=description
+    )
+
+
+def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> Iterator[Block]:
+    if threshold is not None:
+        text = f"{number(threshold)}, tuned for {plan.config.threshold} on the same folds."
+        yield Paragraph.of(text, label="Decision threshold")
+    if refit:
+        text = f"on all {len(plan.data):,} rows, the holdout's too, after it was scored."
+        yield Paragraph.of(text, label="Refit")
+    link = Link("its run", run.experiment_id, run.id)
+    yield Paragraph.of("config.yaml and the comparison are in ", link, ".", label="Config")
+
+
+def promote_own(model_name: str, version: int, plan: Plan, store: Store) -> Promotion:
+    """By its number, since another run may have moved `challenger` since."""
+    return attempt(store, model_name, version, partial(evidence.from_records, split=_split(plan)))

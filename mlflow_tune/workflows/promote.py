@@ -1,0 +1,214 @@
+"""`promote`: moves the champion alias on fair evidence, and records every attempt."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mlflow_tune.analysis.promotion import Decision, Evidence, Unfair, Version, decide
+from mlflow_tune.errors import InputError, StoreError, redact
+from mlflow_tune.project.tables import ReadOptions
+from mlflow_tune.report.page import Page
+from mlflow_tune.report.promotion import attempt_line, promotion_page
+from mlflow_tune.report.result import Result
+from mlflow_tune.tracking import names, versions
+from mlflow_tune.tracking.mlflow_private import autologging_paused
+from mlflow_tune.tracking.registry import check_names
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.scope import connect, open_run
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.workflows import evidence
+from mlflow_tune.workflows.publish import publish
+
+FIX = (
+    "Judge them with `promote --data FILE`, on rows that neither was trained on. To make weekly runs "
+    "comparable, give each the same holdout: {key: COLUMN} or cv: {time: COLUMN}. "
+    "`promote --force REASON` needs no evidence."
+)
+
+FindEvidence = Callable[[Store, Version, Version | None], Evidence]
+
+
+class Promotion(Result):
+    """The result of an attempt. A dry run has no `run_id`, and `promoted` is False."""
+
+    def __init__(self, decision: Decision, page: Page, store: Store, run_id: str | None) -> None:
+        super().__init__(page, store.run_url)
+        self.decision = decision
+        self.run_id = run_id
+        self.promoted = decision.moves and run_id is not None
+        self.reason = decision.reason
+
+    def to_json(self) -> dict[str, Any]:
+        decision = self.decision
+        before = decision.champion.number if decision.champion else None
+        scores = _metrics(decision.evidence)
+        return {
+            "promoted": self.promoted,
+            "would_promote": decision.moves,
+            "outcome": decision.outcome,
+            "reason": self.reason,
+            "run_id": self.run_id,
+            "model": decision.challenger.name,
+            "version": decision.challenger.number,
+            "previous_champion": before,
+            "champion": decision.challenger.number if self.promoted else before,
+            "evidence": decision.evidence.kind if decision.evidence else None,
+            "scoring": decision.evidence.scoring.name if decision.evidence else None,
+            **{name: scores.get(name) for name in _METRICS},
+        }
+
+
+def promote(
+    model_name: str,
+    *,
+    version: int | None = None,
+    data: str | os.PathLike[str] | None = None,
+    target: str | None = None,
+    read_options: ReadOptions | None = None,
+    min_gain: float = 0.0,
+    dry_run: bool = False,
+    force: str | None = None,
+    tracking_uri: str | None = None,
+) -> Promotion:
+    """Make the challenger, or `version`, the champion unless fair evidence shows it to be worse.
+
+    `data` is a file of rows that neither was trained on. `force` is a reason to move regardless.
+    """
+    _check(model_name, data, target, min_gain, force)
+    find: FindEvidence = evidence.from_records
+    if data is not None:
+        options = read_options or ReadOptions()
+        find = partial(evidence.from_file, path=Path(data), target=target, options=options)
+    store = connect(tracking_uri)
+    return attempt(
+        store, model_name, version, find, min_gain=min_gain, dry_run=dry_run, force=force
+    )
+
+
+def _check(name: str, data: object, target: str | None, min_gain: float, force: str | None) -> None:
+    check_names(name)
+    if not math.isfinite(min_gain):
+        raise InputError("--min-gain must be a finite number, in the units of the score.")
+    if force is not None and not force.strip():
+        raise InputError('--force needs a reason for the record, as in --force "7 is too slow".')
+    if target and data is None:
+        raise InputError("--target names a column of --data FILE: give that too.")
+    if data is not None and not Path(str(data)).exists():
+        raise InputError(f"{data} does not exist. Check --data.")
+
+
+def attempt(
+    store: Store,
+    name: str,
+    number: int | None,
+    find: FindEvidence,
+    *,
+    min_gain: float = 0.0,
+    dry_run: bool = False,
+    force: str | None = None,
+) -> Promotion:
+    challenger = versions.find_challenger(store, name, number)
+    champion = versions.find_champion(store, name)
+    if champion and champion.number == challenger.number:
+        decision = Decision(challenger, champion, "kept", "It is the champion already.")
+    else:
+        decision = _judge(store, challenger, champion, find, min_gain)
+        if force:
+            decision = replace(decision, outcome="forced", reason=redact(force.strip()))
+    if dry_run:
+        return Promotion(decision, promotion_page(decision, attempt=""), store, None)
+    return _carry_out(store, decision, min_gain)
+
+
+def _judge(
+    store: Store, challenger: Version, champion: Version | None, find: FindEvidence, min_gain: float
+) -> Decision:
+    try:
+        with autologging_paused():
+            return decide(challenger, champion, find(store, challenger, champion), min_gain)
+    except Unfair as why:
+        return Decision(challenger, champion, "refused", f"There is no fair evidence. {why} {FIX}")
+
+
+def _carry_out(store: Store, decision: Decision, min_gain: float) -> Promotion:
+    challenger, now = decision.challenger, datetime.now(UTC)
+    with open_run(
+        f"promote {challenger.name} v{challenger.number}",
+        role="promotion",
+        tracking_uri=store,
+        experiment_id=_live_experiment(store, challenger),
+        tags=_subject_tags(decision),
+    ) as run:
+        if not run.settle():  # no alias moves without a run that says why
+            raise StoreError("The tracking store has gone down, so the champion was not moved.")
+        decision = _moved(store, decision, run.id)
+        user = run.source.get(names.USER, "an unknown user")
+        page = promotion_page(
+            decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
+        )
+        _log(run, decision, min_gain)
+        publish(run, page)
+        line = attempt_line(decision, f"{now:%Y-%m-%d}", run.experiment_id, run.id)
+        for version in {
+            each.number: each for each in (challenger, decision.champion) if each
+        }.values():
+            versions.link_attempt(store, version, run.id, line)
+        return Promotion(decision, page, store, run.id)
+
+
+def _live_experiment(store: Store, version: Version) -> str | None:
+    if version.record is None:
+        return None
+    experiment = store.client.get_experiment(version.record.experiment_id)
+    return experiment.experiment_id if experiment.lifecycle_stage == "active" else None
+
+
+def _moved(store: Store, decision: Decision, run_id: str) -> Decision:
+    """Scoring takes time, and the evidence is only about the champion that it started with."""
+    if not decision.moves:
+        return decision
+    judged = decision.champion.number if decision.champion else None
+    current = (versions.aliases(store, decision.challenger.name) or {}).get(versions.CHAMPION)
+    if current != judged:
+        reason = "Someone else moved the champion meanwhile. Run promote again."
+        champion = versions.find_champion(store, decision.challenger.name)
+        return Decision(decision.challenger, champion, "refused", reason)
+    versions.make_champion(store, decision.challenger, run_id)
+    return decision
+
+
+def _subject_tags(decision: Decision) -> dict[str, object]:
+    tags = {
+        "tune.model_name": decision.challenger.name,
+        "tune.challenger_version": decision.challenger.number,
+    }
+    return tags | ({"tune.champion_version": decision.champion.number} if decision.champion else {})
+
+
+def _log(run: OpenRun, decision: Decision, min_gain: float) -> None:
+    found = decision.evidence
+    tags = {
+        "tune.promoted": str(decision.moves).lower(),
+        "tune.decision": decision.outcome,
+        "tune.reason": decision.reason,
+        "tune.evidence": found.kind if found else "none",
+    }
+    params = {"min_gain": min_gain} | ({"scoring": found.scoring.name} if found else {})
+    run.log(tags=tags, params=params, metrics=_metrics(found))
+
+
+_METRICS = ("challenger_score", "champion_score", "gain", "gain_low", "gain_high")
+
+
+def _metrics(found: Evidence | None) -> dict[str, float]:
+    """With scikit-learn's signs. Where there is no champion yet, its score is the constant's."""
+    if found is None:
+        return {}
+    values = (found.challenger, found.rival, found.gain.value, found.gain.low, found.gain.high)
+    pairs = zip(_METRICS, values, strict=True)
+    return {name: float(value) for name, value in pairs if math.isfinite(value)}
