@@ -1,4 +1,4 @@
-"""Pieces of the comparison's sentences."""
+"""Pieces of the reports' sentences."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -31,7 +31,8 @@ def gap(value: float) -> str:
 
 
 def between(a: float, b: float) -> str:
-    return f"{gap(min(a, b))} to {gap(max(a, b))}"
+    """`1 to 2`, or just `1` where both ends read the same."""
+    return " to ".join(dict.fromkeys([gap(min(a, b)), gap(max(a, b))]))
 
 
 def first_line(message: str) -> str:

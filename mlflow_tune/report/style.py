@@ -22,7 +22,7 @@ MARKERS = "osD^vPX<"
 SHADES = "Blues"  # one hue, so that darker reads as more with any colour vision
 
 _DPI = 190  # sharp on a dense screen
-_TITLE_CHARACTERS = 74
+_TITLE_CHARACTERS = 82
 _SETTINGS: dict[str, Any] = {
     "font.size": 8.5,
     "text.color": INK,
@@ -65,7 +65,7 @@ def render(draw: Callable[[Figure], None], title: str, height: float) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         size = (WIDTH, height + 0.2 * len(lines))
         figure = Figure(figsize=size, dpi=_DPI, layout="constrained")
-        figure.suptitle("\n".join(lines), x=0.012, ha="left", size=10, weight="bold")
+        figure.suptitle("\n".join(lines), x=0.012, ha="left", size=9.5, weight="bold")
         draw(figure)
         png = io.BytesIO()
         figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})

@@ -97,6 +97,11 @@ def is_tie(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=1e-12)
 
 
+def is_slower(seconds: float, other: float, fits: int) -> bool:
+    """By more than timings wander, so that a repeated run comes to the same choice."""
+    return seconds > max(1.5 * other, other + 0.005 * fits)
+
+
 def is_number(value: Value) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
 

@@ -1,7 +1,7 @@
 """What a reader should know beside the verdict, in words."""
 
 import math
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 
 from mlflow_tune.analysis.comparison import budgets, coverage
@@ -16,6 +16,7 @@ from mlflow_tune.values import label, settings, short_names
 
 _MOST_REASONS = 3
 _MOST_AXES = 2
+_NUMBER = re.compile(r"-?\b\d[\d.]*(e[-+]?\d+)?")
 
 
 def about_search(entry: Entry) -> Iterator[Finding]:
@@ -34,17 +35,27 @@ def about_search(entry: Entry) -> Iterator[Finding]:
 
 def _failures(entry: Entry) -> Iterator[Finding]:
     candidates = entry.record.candidates
-    reasons = Counter(first_line(each.error) for each in candidates if each.error)
-    if reasons:
-        told = [f"{n:,} with {why}" for why, n in reasons.most_common(_MOST_REASONS)]
-        if others := len(reasons) - len(told):
-            told.append(f"the rest for {counted(others, 'other reason')}")
-        failed = f"{reasons.total():,} of {counted(len(candidates), 'candidate')} failed"
-        yield Finding(f"{entry.name}: {failed}: {'; '.join(told)}.", warning=True)
+    if errors := [first_line(each.error) for each in candidates if each.error]:
+        failed = f"{len(errors):,} of {counted(len(candidates), 'candidate')} failed"
+        yield Finding(f"{entry.name}: {failed}, {_by_reason(errors)}.", warning=True)
     ran = [each for each in candidates if not each.error and not each.dropped]
     if not entry.is_halving and (unscored := len(ran) - len(entry.scored)):
         text = f"{entry.name}: {counted(unscored, 'candidate')} got no finite score."
         yield Finding(text, warning=True)
+
+
+def _by_reason(errors: Sequence[str]) -> str:
+    """Messages that differ only in their numbers have one reason."""
+    reasons: dict[str, list[str]] = {}
+    for error in errors:
+        reasons.setdefault(_NUMBER.sub("", error), []).append(error)
+    if len(reasons) == 1:
+        return f"with {errors[0]}"
+    commonest = sorted(reasons.values(), key=len, reverse=True)[:_MOST_REASONS]
+    told = [f"{len(alike):,} with {alike[0]}" for alike in commonest]
+    if others := len(reasons) - len(told):
+        told.append(f"the rest for {counted(others, 'other reason')}")
+    return "; ".join(told)
 
 
 def _cut_short(entry: Entry) -> Iterator[Finding]:
@@ -58,12 +69,12 @@ def _cut_short(entry: Entry) -> Iterator[Finding]:
         )
     if dropped := sum(each.dropped for each in record.candidates):
         yield Finding(
-            f"{entry.name} raced its candidates and dropped {dropped:,} of "
-            f"{len(record.candidates):,} early; those have no mean and are not compared."
+            f"{entry.name}: racing dropped {dropped:,} of "
+            f"{len(record.candidates):,} candidates early; those have no mean and are not compared."
         )
     if entry.is_halving and entry.winner:
         yield Finding(
-            f"{entry.name} halved its candidates round by round, on part of the resources. Only "
+            f"{entry.name}: its rounds had only part of the resources, so just "
             "its winner, scored again on the full folds, is compared."
         )
 
@@ -133,22 +144,28 @@ def unequal_budgets(entries: Sequence[Entry]) -> Iterator[Finding]:
     counts = [len(each.tried) for each in entries]
     if len(set(counts)) > 1:
         tried = listed(f"{each.name} {len(each.tried):,}" for each in entries)
-        at_least = "; ".join(_at_budget(each, min(counts)) for each in entries)
+        at_smallest = "; ".join(_at_budget(each, min(counts)) for each in entries)
         yield Finding(
             f"Unequal budgets, in candidates tried: {tried}. "
-            f"With {counted(min(counts), 'candidate')} each, {at_least}."
+            f"With {counted(min(counts), 'candidate')} each, {at_smallest}."
         )
 
 
 def _at_budget(entry: Entry, count: int) -> str:
     stage = budgets.stage(entry, count)
     if stage is None:
-        return f"{entry.name} has no score to show"
+        cause = (
+            "drops candidates as it goes"
+            if budgets.drops_candidates(entry)
+            else "had only failures"
+        )
+        return f"{entry.name} has no score, as it {cause}"
     best = number(entry.readable(stage.best))
     if count == len(entry.tried) or budgets.learns_as_it_goes(entry):
         return f"{entry.name} reached {best}"
     band = between(entry.readable(stage.low), entry.readable(stage.high))
-    return f"{entry.name} would expect {best} ({band} in 8 of 10 orders)"
+    spread = "" if band == best else f" ({band} in 8 of 10 orders)"
+    return f"{entry.name} would expect {best}{spread}"
 
 
 def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:

@@ -15,8 +15,8 @@ def expectation(winner: Entry, candidates: int) -> str:
     if holdout := winner.record.holdout:
         return f"{_measured(winner, holdout)} {_change(winner, holdout, optimism)}"
     if candidates == 1:
-        return "Not scored."
-    return f"Not scored, and {optimism}: score the winner once on rows that no search saw."
+        return "None so far."
+    return f"None so far, and {optimism}: test the winner once on rows that no search saw."
 
 
 def _measured(winner: Entry, holdout: Holdout) -> str:
@@ -24,8 +24,8 @@ def _measured(winner: Entry, holdout: Holdout) -> str:
     ends = between(winner.readable(score.low), winner.readable(score.high))
     interval = "" if math.isnan(score.low) else f" (95% interval {ends})"
     return (
-        f"{metric_label(winner.record.setup.scoring)} {number(winner.readable(score.value))}"
-        f"{interval} on {counted(holdout.rows, 'row')}."
+        f"{number(winner.readable(score.value))}{interval} in "
+        f"{metric_label(winner.record.setup.scoring)}, on {counted(holdout.rows, 'row')}."
     )
 
 

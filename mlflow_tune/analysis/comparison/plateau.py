@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlflow_tune.analysis.comparison.entries import Entry, is_number, is_tie
-from mlflow_tune.analysis.comparison.verdict import MARKEDLY_SLOWER
+from mlflow_tune.analysis.comparison.entries import Entry, is_number, is_slower, is_tie
 from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.records import Candidate
 
@@ -73,10 +72,8 @@ def standard_error(entry: Entry) -> float:
 def cheapest(plateau: Plateau, best: Candidate) -> tuple[Entry, Candidate] | None:
     """The quickest to fit, if the winner is markedly slower."""
     entry, quickest = min(plateau, key=lambda member: member[1].fit_seconds)
-    # Less than this is the timer's noise, and nothing that anyone would wait for.
-    noticeable = best.fit_seconds - quickest.fit_seconds > 0.02 * len(best.folds)
-    markedly = best.fit_seconds > MARKEDLY_SLOWER * quickest.fit_seconds
-    return (entry, quickest) if noticeable and markedly else None
+    saves_time = is_slower(best.fit_seconds, quickest.fit_seconds, len(best.folds))
+    return (entry, quickest) if saves_time else None
 
 
 def simplest(plateau: Plateau, best: Candidate) -> tuple[Entry, Candidate] | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from mlflow_tune.analysis.comparison.entries import Entry, is_tie
+from mlflow_tune.analysis.comparison.entries import Entry, is_slower, is_tie
 from mlflow_tune.analysis.comparison.fairness import obstacles
 from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.analysis.phrases import between, counted, gap, listed
@@ -13,9 +13,6 @@ from mlflow_tune.analysis.wording import metric_label, number
 from mlflow_tune.records import Estimate
 
 Kind: TypeAlias = Literal["clear_winner", "no_clear_difference", "not_comparable"]
-
-# Timings wander from run to run, and a repeated run should pick the same winner.
-MARKEDLY_SLOWER = 1.5
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ def why_out(entry: Entry) -> str:
 
 def _cheapest(tied: Sequence[Entry]) -> Entry:
     quickest = min(each.fit_seconds for each in tied)
-    quick = [each for each in tied if each.fit_seconds <= MARKEDLY_SLOWER * quickest]
+    quick = [each for each in tied if not is_slower(each.fit_seconds, quickest, each.n_fits)]
     return min(quick, key=lambda each: (each.n_fits, each.position))
 
 
@@ -109,8 +106,8 @@ def _no_clear_lead(winner: Entry, rival: Entry, lead: Estimate) -> str:
     if is_tie(winner.score, rival.score):
         where = "on every fold" if winner.winner_folds == rival.winner_folds else "on average"
         return (
-            f"{winner.name} and {rival.name} score the same {where}{_interval(lead)}, which does "
-            f"not show that they are equal on new data; {winner.name} is picked as it cost no more."
+            f"{winner.name} and {rival.name} tie {where}{_interval(lead)}, which does not show "
+            f"that they are equal on new data; {winner.name} is picked as it cost no more."
         )
     leads = f"{winner.name} leads {rival.name} {_by(winner, lead)}"
     if len(fold_sizes) == 1:
@@ -126,7 +123,8 @@ def _no_clear_lead(winner: Entry, rival: Entry, lead: Estimate) -> str:
 
 
 def _by(winner: Entry, lead: Estimate) -> str:
-    return f"by {gap(lead.value)} in {metric_label(winner.record.setup.scoring)}{_interval(lead)}"
+    metric = winner.record.setup.scoring.name.removeprefix("neg_")
+    return f"by {gap(lead.value)} in {metric}{_interval(lead)}"
 
 
 def _interval(lead: Estimate) -> str:

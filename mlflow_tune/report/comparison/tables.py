@@ -87,7 +87,13 @@ def _shared_metric(compared: Compared) -> str | None:
 
 def _score_cell(entry: Entry) -> Cell:
     score, spread = entry.readable(entry.score), _spread(entry)
-    return Cell(number(score) + ("" if math.isnan(spread) else f" ± {gap(spread)}"), score)
+    if math.isnan(spread):
+        return Cell.of(score)
+    size = abs(score)
+    if 0 < size < 0.001:
+        return Cell(f"{number(score)} ± {spread:.2g}", score)
+    places = 4 if size < 10 else max(0, 3 - int(math.log10(size)))  # as `number` has them
+    return Cell(f"{score:,.{places}f} ± {spread:,.{places}f}", score)
 
 
 def _behind(compared: Compared, entry: Entry) -> str:

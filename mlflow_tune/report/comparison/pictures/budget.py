@@ -61,7 +61,7 @@ def _finding(curves: Mapping[Entry, Sequence[Stage]], plateau: Plateau) -> str:
         if (count := next((each.candidates for each in curve if each.best >= floor), 0))
     )
     (fewest, first), *others = needs
-    found = f"{first} comes within noise of the best after about {counted(fewest, 'candidate')}"
+    found = f"{first} reaches the plateau after about {counted(fewest, 'candidate')}"
     if others:
         return f"{found}, {listed((f'{name} after {n:,}' for n, name in others), limit=3)}"
     return found + (", and no other search does" if len(curves) > 1 else "")

@@ -37,7 +37,9 @@ def pictures(compared: Compared) -> Iterator[Picture]:
     caption = "Each search's best candidate, on the same folds."
     if _has_intervals(verdict):
         caption += " A lead is clear only if its whole interval lies to the right of zero."
-    height = max(2.3, 0.32 * len(entries)) + drawing.legend_height(entries)
+    if _has_intervals(verdict) and len(verdict.leads) > 1:
+        caption += f" The intervals are widened to allow for {len(verdict.leads)} rivals."
+    height = max(2.3, 0.8 + 0.42 * len(verdict.leads)) + drawing.legend_height(entries)
     draw = partial(_draw, entries, verdict.winner, verdict)
     yield Picture("folds", _finding(verdict, verdict.winner), caption, frame, draw, height)
 

@@ -40,10 +40,8 @@ def pictures(compared: Compared) -> Iterator[Picture]:
             index=pd.Index(entry.varied[down], object, name=down, tupleize_cols=False),
             columns=pd.Index(entry.varied[across], object, name=across, tupleize_cols=False),
         )
-        caption = f"Mean {metric_label(entry.record.setup.scoring)}. Darker is better; "
-        caption += "the best cell is framed" + (
-            ", grey has no score." * np.isnan(scores).any() or "."
-        )
+        metric = metric_label(entry.record.setup.scoring)
+        caption = f"Mean {metric}. Darker is better, and the best cell is framed."
         name = "heat_map" if count == 1 else f"heat_map_{count}"
         height = min(3.6, max(1.9, 0.9 + 0.34 * len(scores)))
         draw = partial(_draw, entry, scores)
@@ -136,8 +134,10 @@ def _draw(entry: Entry, scores: Scores, figure: Figure) -> None:
 def _label(plot: Axes, entry: Entry) -> None:
     names = short_names(entry.varied)
     for axis, name in zip((plot.yaxis, plot.xaxis), _sides(entry), strict=True):
-        length = 20 if axis is plot.yaxis else 80 // min(len(entry.varied[name]), _MOST_LABELLED)
-        axis.set_ticks(*drawing.value_ticks(entry.varied[name], _MOST_LABELLED, max(length, 9)))
+        values = entry.varied[name]
+        most = len(values) if len(values) <= _MOST_LABELLED else 7
+        length = 20 if axis is plot.yaxis else 90 // most
+        axis.set_ticks(*drawing.value_ticks(values, most, length))
         axis.set_label_text(style.short(names[name], 22))
     plot.spines[:].set_visible(False)
     plot.grid(visible=False)

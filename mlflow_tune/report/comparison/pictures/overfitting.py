@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.comparison.overfit import Fit
-from mlflow_tune.analysis.phrases import counted
+from mlflow_tune.analysis.phrases import counted, gap
 from mlflow_tune.analysis.wording import metric_label, number
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing
@@ -46,7 +46,8 @@ def pictures(compared: Compared) -> Iterator[Picture]:
 def _finding(fits: Sequence[Fit], winner: Entry) -> str:
     overfitted = [fit for fit in fits if fit.overfitted]
     if not overfitted:
-        return "No candidate overfits: none does much better on its own rows than on new ones"
+        widest = gap(max(0, *(fit.train - fit.validation for fit in fits)))
+        return f"No candidate overfits: from train to validation, none loses over {widest}"
     worst = max(overfitted, key=lambda fit: fit.train - fit.validation)
     also = (
         ", the winner too" if any(fit.candidate is winner.record.best for fit in overfitted) else ""

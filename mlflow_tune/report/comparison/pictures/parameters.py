@@ -41,7 +41,7 @@ def pictures(compared: Compared) -> Iterator[Picture]:
     if len(compared.axes) > len(axes):
         caption += f" Of {len(compared.axes)} parameters, the first {len(axes)} are drawn."
     rows, _ = _layout(len(axes))
-    height = 0.55 + 1.75 * rows + drawing.legend_height(entries)
+    height = 1.0 + 1.55 * rows + drawing.legend_height(entries)
     draw = partial(_draw, entries, axes, plateau, floor)
     title = _finding(plateau, axes)
     yield Picture("parameters", title, caption, _frame(compared, plateau), draw, height)
@@ -112,7 +112,7 @@ def _draw(
         if at % columns == 0:
             drawing.score_axis(plot, winner)
         plot.use_sticky_edges = False
-        plot.margins(y=0.14)
+        plot.margins(y=0.16)
     ring = drawing.key("winner", marker="o", markersize=10, fillstyle="none", color=style.INK)
     drawing.legend(figure, entries, ring, Patch(color=drawing.PLATEAU, label="plateau"))
 
@@ -130,8 +130,11 @@ def _draw_search(
     look = {"linestyle": "", "markersize": size, **style.series(entry.position)}
     plot.plot(x[~level], y[~level], fillstyle="none", markeredgewidth=size / 6, alpha=0.7, **look)
     plot.plot(x[level], y[level], markeredgewidth=0, alpha=0.85, zorder=3, **look)
-    rug = np.full(len(x), 0.02 + 0.035 * (entry.position % 3))
-    plot.plot(x, rug, "|", color=look["color"], markersize=4, transform=plot.get_xaxis_transform())
+    tried = x if axis.numeric else x[np.isnan(y)]
+    rug = np.full(len(tried), 0.018 + 0.03 * (entry.position % 3))
+    plot.plot(
+        tried, rug, "|", color=look["color"], markersize=4, transform=plot.get_xaxis_transform()
+    )
     if entry is plateau.winner:
         best = np.array([each.index == entry.record.best_index for each in candidates])
         plot.plot(x[best], y[best], "o", markersize=11, fillstyle="none", color=style.INK, zorder=4)
