@@ -1,5 +1,6 @@
 """Turns a search's space into records that can be stored, drawn and analysed."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,15 @@ from mlflow_tune.values import label, plain
 _LEVELS = np.linspace(0, 1, 101)
 _MOST_VALUES = 1000  # a longer list of numbers is kept as its quantiles
 _RENAMED = {"reciprocal": "loguniform"}
+# XGBoost and LightGBM declare no limits.
+_BOOSTER_SHARES = (
+    "subsample colsample_bytree colsample_bylevel colsample_bynode bagging_fraction feature_fraction"
+)
+_BOOSTER_SIZES = "reg_alpha reg_lambda min_child_weight min_child_samples min_split_gain gamma"
+_BOOSTER_BOUNDS = {
+    **dict.fromkeys(_BOOSTER_SHARES.split(), (0.0, 1.0)),
+    **dict.fromkeys(_BOOSTER_SIZES.split(), (0.0, math.inf)),
+}
 
 
 def describe_space(search: Any) -> tuple[Mapping[str, Dimension], ...]:
@@ -56,7 +66,9 @@ def _bounded(estimator: Any, space: SubSpace, name: str) -> Dimension:
     dimension = describe_dimension(space[name])
     if not hasattr(estimator, "get_params"):
         return dimension
-    low, high = legal_bounds(estimator, path)
+    low, high = legal_bounds(estimator, path, 1 if dimension.integer else 0.5)
+    if (low, high) == (-math.inf, math.inf):
+        low, high = _BOOSTER_BOUNDS.get(path.rpartition("__")[2], (low, high))
     return replace(dimension, legal_low=float(low), legal_high=float(high))
 
 

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from scipy import sparse, stats
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer
@@ -197,3 +198,16 @@ def test_whole_numbers_are_described_by_their_real_ends(values, text, log):
 def test_limits_come_from_the_estimator_that_is_swapped_in():
     space = {"model": [DecisionTreeClassifier()], "model__max_depth": [2, 3]}
     assert setup_of(GridSearchCV(PIPE, space)).space[0]["model__max_depth"].legal_low == 1
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "values", "limits"),
+    [
+        (DecisionTreeClassifier(), "max_features", stats.uniform(0.2, 0.8), (0, 1)),
+        (DecisionTreeClassifier(), "max_features", [1, 5], (1, math.inf)),
+        (LGBMClassifier(), "subsample", [0.5, 1.0], (0, 1)),
+    ],
+)
+def test_a_share_ends_at_one_and_a_count_does_not(estimator, name, values, limits):
+    dimension = setup_of(RandomizedSearchCV(estimator, {name: values})).space[0][name]
+    assert (dimension.legal_low, dimension.legal_high) == limits
