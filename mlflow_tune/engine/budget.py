@@ -1,7 +1,7 @@
 """A time budget: when to stop starting candidates, and in which order to try them."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ class Budget:
         self.is_set = options.time_budget is not None
         # After its first fold a race has almost as many fits still to do.
         share = 0.5 if options.race else 1.0
-        self._deadline = time.monotonic() + share * (options.time_budget or 0.0)
+        self._deadline = monotonic() + share * (options.time_budget or 0.0)
         self._shuffled = self.is_set and hasattr(search, "param_grid")
         self._seed = options.seed or 0
 
@@ -30,6 +30,6 @@ class Budget:
     ) -> Iterator[tuple[Fit, ...]]:
         """The blocks that start in time, and as many more as it takes to have a model to refit."""
         for block in blocks:
-            if self.is_set and time.monotonic() >= self._deadline and may_have_winner():
+            if self.is_set and monotonic() >= self._deadline and may_have_winner():
                 return
             yield block

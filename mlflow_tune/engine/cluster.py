@@ -52,9 +52,11 @@ class Courier:
 
             # Scattered data dies with the last worker that holds it. The result of a task does
             # not: the scheduler keeps the task, and runs it again. That is worth a large graph.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1EB"}):
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
                 packed = cloudpickle.dumps(data)
-                self._sent[key] = self._client.submit(pickle.loads, packed, pure=False)
+                self._sent[key] = self._client.submit(
+                    pickle.loads, packed, key=f"mlflow-tune-{key}"
+                )
         return self._sent[key]
 
 

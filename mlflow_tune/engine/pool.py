@@ -31,8 +31,8 @@ class Pool:
         self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[Report], None]
     ) -> None:
         """Pass each report to `receive`, in this thread, as its task finishes."""
-        job = self._courier.send(self._job.token, self._job)
-        sent = [self._courier.send(fold.key, fold) for fold in folds]
+        job = self._courier.send(f"search-{self._job.token}", self._job)
+        sent = [self._courier.send(f"fold-{fold.key}{self._job.token}", fold) for fold in folds]
         calls = (joblib.delayed(_work)(job, sent[task.fold], task, self._parent) for task in tasks)
         with fit_warnings.listening(self._job.warning_filters):
             if self._parallel.return_generator:

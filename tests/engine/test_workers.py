@@ -1,0 +1,159 @@
+"""Worker processes: on a Dask cluster, and what becomes of loky's when their parent ends."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from sklearn import clone
+from sklearn.datasets import make_regression
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from mlflow_tune.engine import cluster
+from mlflow_tune.engine.cluster import dask_cluster
+from mlflow_tune.errors import InputError
+from tests.support.engine import Run, assert_same_results, run_engine
+from tests.support.servers import free_port
+
+X, y = make_regression(300, 8, noise=5, random_state=0)
+FOREST = GridSearchCV(
+    make_pipeline(StandardScaler(), RandomForestRegressor(random_state=0)),
+    {
+        "randomforestregressor__n_estimators": [5, 20],
+        "randomforestregressor__min_samples_leaf": range(1, 13),
+    },
+    cv=3,
+)
+
+
+@pytest.fixture(scope="module")
+def local_cluster():
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as running:
+        yield running
+
+
+@pytest.fixture
+def dask(local_cluster):
+    from distributed import get_client
+
+    with dask_cluster(local_cluster.scheduler_address):
+        get_client().wait_for_workers(2, timeout=120)
+        yield get_client()
+
+
+def data_key(client):
+    return next(key for key in client.who_has() if key.startswith("mlflow-tune-search"))
+
+
+@pytest.mark.slow
+def test_dask_gives_the_local_results_and_each_worker_gets_the_data_once(dask):
+    class Watched(Run):
+        def finished(self, candidate):
+            super().finished(candidate)
+            self.key = data_key(dask)
+
+    run = Watched(clone(FOREST)).fit(X, y)
+    assert_same_results(run.search, clone(FOREST).fit(X, y))
+    transfers = dask.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
+    arrivals = [each for log in transfers.values() for each in log if run.key in each["keys"]]
+    assert len(arrivals) == 1  # the other worker had it from the scheduler
+
+
+@pytest.mark.slow
+def test_dask_survives_the_death_of_every_worker_that_holds_the_data(dask):
+    killed = []
+
+    class Killer(Run):
+        def finished(self, candidate):
+            super().finished(candidate)
+            if not killed:
+                holders = dask.who_has()[data_key(dask)]
+                killed.extend(dask.run(os.getpid, workers=list(holders)).values())
+                for pid in killed:
+                    os.kill(pid, signal.SIGKILL)
+
+    run = Killer(clone(FOREST)).fit(X, y)
+    assert killed
+    assert not set(killed) & set(dask.run(os.getpid).values())
+    assert_same_results(run.search, clone(FOREST).fit(X, y))
+    assert len(run.candidates) == 24
+
+
+@pytest.mark.slow
+def test_an_error_on_dask_ends_the_search_but_not_the_cluster(dask):
+    with pytest.raises(ValueError, match="'alpha' parameter"):
+        run_engine(GridSearchCV(Ridge(), {"alpha": [1, -1]}, error_score="raise"), X, y)
+    assert len(run_engine(GridSearchCV(Ridge(), {"alpha": [1, 2]}), X, y).candidates) == 2
+
+
+def test_without_the_extra_dask_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"mlflow-tune\[dask\]"), dask_cluster("127.0.0.1:1"):
+        pass
+
+
+@pytest.mark.slow
+def test_an_address_where_nothing_answers_is_bad_input(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    address = f"tcp://127.0.0.1:{free_port()}"
+    with pytest.raises(InputError, match="No Dask scheduler answers"), dask_cluster(address):
+        pass
+
+
+SLEEPY_SEARCH = """
+import os, pathlib, time
+import numpy as np
+from sklearn.dummy import DummyRegressor
+from sklearn.model_selection import GridSearchCV
+from mlflow_tune.engine.run import Options, run_search
+
+class Sleepy(DummyRegressor):
+    def fit(self, X, y):
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(600)
+
+class Deaf:
+    started = finished = lambda *_: None
+
+search = GridSearchCV(Sleepy(), {"constant": [1, 2]}, n_jobs=2)
+try:
+    run_search(search, np.zeros((9, 1)), np.zeros(9), {}, Options(), Deaf())
+except KeyboardInterrupt:
+    time.sleep(600)
+"""
+
+
+def wait_for(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return condition()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_an_interrupted_search(tmp_path, ending):
+    def alive(worker):
+        return worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE
+
+    restore_ctrl_c = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    script = subprocess.Popen([sys.executable, "-c", restore_ctrl_c + SLEEPY_SEARCH])
+    try:
+        assert wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 2, 120)
+        workers = [psutil.Process(int(path.stem)) for path in tmp_path.glob("*.pid")]
+        script.send_signal(ending)
+        assert wait_for(lambda: not any(map(alive, workers)), 20)
+    finally:
+        script.kill()
+        script.wait()
