@@ -1,8 +1,10 @@
 """Parameter values as plain data, and as people read them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -66,3 +68,29 @@ def settings(params: Mapping[str, Value]) -> str:
     """A candidate in a line: `C=0.1 class_weight=balanced`."""
     names = short_names(params)
     return " ".join(f"{names[name]}={label(value)}" for name, value in params.items()) or "defaults"
+
+
+def is_number(value: Value) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def value_key(value: Value) -> tuple[bool, float, str]:
+    """Sorts numbers as numbers, before all else, and tells apart values that cannot be hashed."""
+    if is_number(value):
+        return False, value, type(value).__name__  # max_features=1 is not max_features=1.0
+    return True, 0.0, repr(value) + getattr(value, "digest", "")
+
+
+def distinct(values: Iterable[Value]) -> list[Value]:
+    return sorted({value_key(value): value for value in values}.values(), key=value_key)
+
+
+def for_json(value: Value) -> Any:
+    """A plain value as strict JSON holds it: None for what is not finite, text for an object."""
+    if isinstance(value, dict):
+        return {str(key): for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [for_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else repr(value)

@@ -1,7 +1,6 @@
 """`compare`: which search won, and whether the difference is real."""
 
 import json
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from mlflow_tune.tracking import names
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.scope import open_run
 from mlflow_tune.tracking.store import Store
+from mlflow_tune.values import for_json
 from mlflow_tune.workflows.publish import publish
 from mlflow_tune.workflows.searches import find_searches
 
@@ -51,7 +51,7 @@ class Comparison(Result):
             "verdict": self.verdict,
             "reason": self.reason,
             "winner": winner.name if winner else None,
-            "holdout_score": _for_json(holdout.score.value) if holdout else None,
+            "holdout_score": for_json(holdout.score.value) if holdout else None,
             "searches": [_search_json(entry) for entry in self._compared.entries],
             "findings": [finding.text for finding in self._compared.findings()],
         }
@@ -112,18 +112,8 @@ def _search_json(entry: Entry) -> dict[str, Any]:
         "strategy": record.setup.strategy,
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,
-        "best_score": _for_json(record.best_score),
-        "compared_score": _for_json(entry.score),
-        "best_params": _for_json(record.best.params) if record.best else None,
+        "best_score": for_json(record.best_score),
+        "compared_score": for_json(entry.score),
+        "best_params": for_json(record.best.params) if record.best else None,
         "fit_seconds": entry.fit_seconds,
     }
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _for_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_for_json(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else repr(value)

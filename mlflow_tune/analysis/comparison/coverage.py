@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from mlflow_tune.analysis.comparison.entries import Entry, distinct, is_number
+from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.records import Dimension, Value
-from mlflow_tune.values import short_names
+from mlflow_tune.values import distinct, is_number, short_names
 
 _EDGE_PERCENT = 5  # of a distribution, at each end
 _LOG_RATIO = 50

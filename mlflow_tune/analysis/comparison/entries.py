@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from mlflow_tune.analysis.wording import readable
 from mlflow_tune.records import Candidate, SearchRecord, Value
+from mlflow_tune.values import distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,18 +101,3 @@ def is_tie(a: float, b: float) -> bool:
 def is_slower(seconds: float, other: float, fits: int) -> bool:
     """By more than timings wander, so that a repeated run comes to the same choice."""
     return seconds > max(1.5 * other, other + 0.005 * fits)
-
-
-def is_number(value: Value) -> bool:
-    return type(value) in (int, float) and math.isfinite(value)
-
-
-def value_key(value: Value) -> tuple[bool, float, str]:
-    """Sorts numbers as numbers, before all else, and tells apart values that cannot be hashed."""
-    if is_number(value):
-        return False, value, type(value).__name__  # max_features=1 is not max_features=1.0
-    return True, 0.0, repr(value) + getattr(value, "digest", "")
-
-
-def distinct(values: Iterable[Value]) -> list[Value]:
-    return sorted({value_key(value): value for value in values}.values(), key=value_key)

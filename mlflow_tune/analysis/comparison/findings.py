@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mlflow_tune.analysis.comparison import budgets, coverage
-from mlflow_tune.analysis.comparison.entries import Entry, value_key
+from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.comparison.plateau import Plateau, cheapest, simplest
 from mlflow_tune.analysis.comparison.verdict import why_out
 from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.analysis.phrases import Finding, between, counted, first_line, gap, listed
 from mlflow_tune.analysis.wording import duration, number
 from mlflow_tune.records import Candidate
-from mlflow_tune.values import label, settings, short_names
+from mlflow_tune.values import label, settings, short_names, value_key
 
 _MOST_REASONS = 3
 _MOST_AXES = 2

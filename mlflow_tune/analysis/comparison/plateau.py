@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlflow_tune.analysis.comparison.entries import Entry, is_number, is_slower, is_tie
+from mlflow_tune.analysis.comparison.entries import Entry, is_slower, is_tie
 from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.records import Candidate
+from mlflow_tune.values import is_number
 
 # By scikit-learn's conventions, these make a model more complex as they rise (1) or fall (-1).
 _COMPLEXITY = {

@@ -12,14 +12,14 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from mlflow_tune.analysis.comparison.compared import Compared
-from mlflow_tune.analysis.comparison.entries import Entry, value_key
+from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.wording import metric_label, number
 from mlflow_tune.errors import redact
 from mlflow_tune.records import Candidate
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing
 from mlflow_tune.report.page import Picture
-from mlflow_tune.values import label, short_names
+from mlflow_tune.values import label, short_names, value_key
 
 RANK = 4
 _MOST_MAPS = 4

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.coverage import Axis
-from mlflow_tune.analysis.comparison.entries import Entry, value_key
+from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.comparison.plateau import Plateau
 from mlflow_tune.records import Candidate
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing
 from mlflow_tune.report.page import Picture
-from mlflow_tune.values import label
+from mlflow_tune.values import label, value_key
 
 RANK = 2
 _MOST_PANELS = 9
