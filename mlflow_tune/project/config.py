@@ -21,6 +21,7 @@ from mlflow_tune.project.tables import DateOrder, DecimalMark
 
 Strategy = Literal["grid", "random", "halving_grid", "halving_random", "tpe"]
 DISTRIBUTIONS = ("loguniform", "uniform", "randint", "int_loguniform")
+MAX_BUDGET = 100_000
 GAP = re.compile(r"(\d+(?:\.\d+)?) ?(s|min|h|d|w)")
 
 
@@ -222,7 +223,7 @@ class Config(Section):
     model: Annotated[list[Model], BeforeValidator(_listed), Field(min_length=1)] = _key(
         f"a preset ({', '.join(PRESETS)}), class, steps or factory", DEFAULT_PRESET
     )
-    budget: Count = _key("candidates for each search that does not say", 12, le=100_000)
+    budget: Count = _key("candidates for each search that does not say", 12, le=MAX_BUDGET)
     searches: Annotated[dict[Name, Search], Field(min_length=1)] = _key(
         "all share the data and the folds", {"grid": {}, "random": {}}
     )

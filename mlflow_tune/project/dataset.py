@@ -10,6 +10,7 @@ import pandas as pd
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.columns import is_identifier, names_groups
 from mlflow_tune.project.config import Config
+from mlflow_tune.project.leaks import telltale_columns
 from mlflow_tune.project.presets import Task
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.sources import read_source
@@ -39,6 +40,11 @@ def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
     rows = _sampled(_rows(frame, config, task, notes), config, notes)
     if task == "classification":
         rows = _without_rare_classes(rows, config, notes)
+    if telltale := telltale_columns(rows, classes=task == "classification"):
+        notes.append(
+            f"The target can be computed exactly from {', '.join(telltale)}. Unless that is known "
+            "at the time of a prediction, the scores mean nothing: hide it with --drop."
+        )
     return Dataset(config, table.frame, rows, tuple(notes))
 
 
@@ -136,7 +142,7 @@ def _rows(frame: pd.DataFrame, config: Config, task: Task, notes: list[str]) -> 
         X,
         as_target(columns["target"], task),
         groups=columns.get("group"),
-        weights=_checked_weights(columns["weight"]) if "weight" in columns else None,
+        weights=checked_weights(columns["weight"]) if "weight" in columns else None,
         keys=columns.get("key"),
     )
     if rows.groups is None and rows.keys is not None and rows.keys.duplicated().any():
@@ -148,7 +154,7 @@ def _rows(frame: pd.DataFrame, config: Config, task: Task, notes: list[str]) -> 
     return replace(rows, times=times).take(times.argsort(kind="stable").to_numpy())
 
 
-def _checked_weights(column: pd.Series) -> pd.Series:
+def checked_weights(column: pd.Series) -> pd.Series:
     weights = pd.to_numeric(column, errors="coerce").astype(float)
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise InputError(f"The weights in {column.name!r} must be numbers from 0 up, not all 0.")

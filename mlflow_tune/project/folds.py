@@ -117,7 +117,7 @@ def _time_folds(times: pd.Series, config: Config) -> list[Split]:
 
 
 def _time_split(times: pd.Series, start: int, end: int, config: Config) -> Split:
-    gap = _gap(times, config.cv.gap)
+    gap = gap_length(times, config.cv.gap)
     earlier = times.iloc[:start]
     train = np.flatnonzero(earlier < times.iloc[start] - gap) if gap else np.arange(start)
     if len(train) == 0:
@@ -128,7 +128,7 @@ def _time_split(times: pd.Series, start: int, end: int, config: Config) -> Split
     return train, np.arange(start, end)
 
 
-def _gap(times: pd.Series, gap: float | str | None) -> Any:
+def gap_length(times: pd.Series, gap: float | str | None) -> Any:
     if not gap:
         return None
     length = GAP.fullmatch(str(gap))

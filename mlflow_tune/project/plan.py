@@ -15,7 +15,7 @@ from mlflow_tune.project.holdout import split_holdout
 from mlflow_tune.project.presets import Task
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.scorers import task_of_scorer
-from mlflow_tune.project.scoring import Scoring, check_splits, choose_scoring
+from mlflow_tune.project.scoring import ScoringPlan, check_splits, choose_scoring
 from mlflow_tune.project.searches import (
     build_estimator,
     build_search,
@@ -35,7 +35,7 @@ class Plan:
     train: Rows
     holdout: Rows | None
     folds: Any
-    scoring: Scoring
+    scoring: ScoringPlan
     searches: dict[str, Any]  # unfitted
     notes: tuple[str, ...]
 
@@ -85,7 +85,7 @@ def _with_preprocessing_decided(config: Config, data: Rows) -> Config:
 
 
 def _planned(
-    name: str, spec: Search, data: Rows, folds: Any, scoring: Scoring, config: Config
+    name: str, spec: Search, data: Rows, folds: Any, scoring: ScoringPlan, config: Config
 ) -> tuple[Search, Any]:
     assert config.data.task
     model = spec.model or config.model[0]

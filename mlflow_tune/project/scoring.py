@@ -17,13 +17,13 @@ _NEED_EVERY_CLASS = ("roc_auc", "neg_log_loss", "d2_log_loss", "top_k_accuracy")
 
 
 @dataclass(frozen=True)
-class Scoring:
+class ScoringPlan:
     scorers: dict[str, Any]  # by their key in `cv_results_`; the first selects
     threshold: Any | None  # what the decision threshold is tuned for
     notes: tuple[str, ...]
 
 
-def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, Scoring]:
+def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, ScoringPlan]:
     task, notes = config.data.task, []
     assert task
     if task == "regression" and config.data.positive is not None:
@@ -39,7 +39,7 @@ def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, Scoring]:
     if counted and positive is not None and config.data.positive is None:
         notes.append(f"The positive label is {positive!r}. To choose the other, pass --positive.")
         config = config.but(data=config.data.but(positive=str(positive)))
-    return config, Scoring(scorers, threshold, tuple(notes))
+    return config, ScoringPlan(scorers, threshold, tuple(notes))
 
 
 def _scorer(name: str, positive: Label | None, config: Config) -> Any:

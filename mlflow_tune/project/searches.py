@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 from sklearn import model_selection
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
 from mlflow_tune.engine.checks import check_search
+from mlflow_tune.engine.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError, unknown
-from mlflow_tune.project.config import Config, Model, Search, Space, Strategy
+from mlflow_tune.project.config import MAX_BUDGET, Config, Model, Search, Space, Strategy
 from mlflow_tune.project.models import build_model, full_name
 from mlflow_tune.project.preprocessing import needs_preprocessing, with_preprocessing
 from mlflow_tune.project.presets import PRESETS, Task
@@ -101,7 +103,7 @@ def spelt_out(name: str, search: Search, model: Model, estimator: Any, config: C
                 "space: {model__C: [0.1, 1, 10]}. Only presets bring their own."
             )
         ranges = PRESETS[model.preset][config.data.task].space
-        grid = grid_over(ranges, search.n_iter or budget)
+        grid = grid_over(ranges, min(search.n_iter or budget, MAX_BUDGET))
         spaces, budget = [grid if strategy in _GRIDS else ranges], grid_size(grid)
     elif strategy in _GRIDS and search.n_iter:
         raise InputError("A grid tries every point, so it takes no n_iter. Use strategy: random.")
@@ -123,11 +125,10 @@ def build_search(
 ) -> Any:
     assert search.space and config.data.task
     spaces = [build_space(space, estimator, config.data.task) for space in search.space]
-    if config.data.weight:
-        listed = (each for space in spaces for each in space.values() if isinstance(each, list))
-        for part in (estimator, *(each for values in listed for each in values)):
-            if is_estimator(part):
-                request_weights(part)
+    listed = (each for space in spaces for each in space.values() if isinstance(each, list))
+    swapped_in = [each for values in listed for each in values if is_estimator(each)]
+    for part in [estimator, *swapped_in] if config.data.weight else []:
+        request_weights(part)
     first = next(iter(scorers))
     built = _search_class(str(search.strategy))(
         estimator,
@@ -140,7 +141,22 @@ def build_search(
         **_strategy_options(search, estimator, config),
     )
     check_search(built)
+    for space in spaces:
+        _check_responses(estimator, space, scorers)
     return built
+
+
+def _check_responses(estimator: Any, space: dict[str, Any], scorers: Mapping[str, Any]) -> None:
+    """Refuse a model that lacks the method that a scorer calls, whichever value is tried first."""
+    first = {name: values[0] for name, values in space.items() if isinstance(values, list)}
+    candidates = [estimator, clone(estimator).set_params(**clone(first, safe=False))]
+    for name, parts in ((name, scorer_parts(scorer)) for name, scorer in scorers.items()):
+        methods = np.atleast_1d(parts[3]) if parts else []
+        if len(methods) and not any(hasattr(it, method) for it in candidates for method in methods):
+            raise InputError(
+                f"The model cannot predict what {name} scores: it has no {' or '.join(methods)}. "
+                "Choose another model or scorer."
+            )
 
 
 def _search_class(strategy: str) -> Any:
