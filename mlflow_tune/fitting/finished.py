@@ -27,16 +27,22 @@ from mlflow_tune.tracking.store import Store
 from mlflow_tune.tracking.tokens import is_token, record_with_ids
 
 _DESCRIPTION_LIMIT = 5000
-_of_plain_searches: WeakKeyDictionary[Any, "FinishedSearch"] = WeakKeyDictionary()
+_of_plain_searches: WeakKeyDictionary[Any, tuple[Any, "FinishedSearch"]] = WeakKeyDictionary()
 
 
 def remember(search: Any, finished: "FinishedSearch") -> None:
     """Tie a plain search to its run from outside, so that its pickle needs nothing of ours."""
-    _of_plain_searches[search] = finished
+    _of_plain_searches[search] = search.cv_results_, finished
 
 
 def remembered(search: Any) -> "FinishedSearch | None":
-    return _of_plain_searches.get(search)
+    results, finished = _of_plain_searches.get(search, (None, None))
+    if finished and results is not search.cv_results_:
+        raise InputError(
+            f"This {type(search).__name__} has no run for its latest fit, which was not tracked. "
+            "Fit it again with mlflow_tune.autolog() on."
+        )
+    return finished
 
 
 class FinishedSearch:
