@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import Column, Mask, among, blanked, matches, present, trimmed
+from mlflow_tune.project.tables.cells import Column, Mask, among, matches, present, trimmed, without
 from mlflow_tune.project.tables.dates import to_dates
 from mlflow_tune.project.tables.files import check_cells
 from mlflow_tune.project.tables.grid import Row, gather, ragged
@@ -138,7 +138,7 @@ def _sparse_rows(body: bytes, header: _Header) -> Iterator[Row]:
 
 
 def _values(column: Column, header: _Header, options: ReadOptions) -> pd.Series:
-    cells = blanked(column.cells, among(column.cells, _MISSING))
+    cells = without(column.cells, _MISSING)
     kind = header.kinds[column.name]
     if (levels := header.levels.get(column.name)) is not None:
         _check(column, present(cells) & ~among(cells, levels), "one of its declared values")

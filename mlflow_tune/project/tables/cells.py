@@ -1,5 +1,6 @@
 """Columns of cells as text, held and examined by Arrow."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,7 @@ PLACEHOLDERS = frozenset(
     ]
 )
 _SAMPLE_SIZE = 500
+_FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d.,:/'\s]*(?:[eE][-+]?\d+)?[%)$€£]?")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ class Column:
     stored_numbers: bool = False  # the file held real numbers, so their points are decimal points
 
 
+def is_figure(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, in any spelling."""
+    return _FIGURE.fullmatch(cell) is not None
+
+
 def trimmed(cells: Cells) -> Cells:
     return pc.utf8_trim(cells, PADDING)
 
@@ -79,12 +86,14 @@ def among(cells: Cells, words: Iterable[str]) -> Mask:
     return mask(pc.is_in(cells, pa.array(list(words), TEXT)))
 
 
-def blanked(cells: Cells, rows: Mask) -> Cells:
+def without(cells: Cells, words: Iterable[str], *, any_case: bool = False) -> Cells:
+    """The cells, with those that are among `words` missing."""
+    rows = among(pc.ascii_lower(cells) if any_case else cells, words)
     return pc.if_else(rows, pa.scalar(None, TEXT), cells) if rows.any() else cells
 
 
 def without_placeholders(cells: Cells) -> Cells:
-    return blanked(cells, among(pc.ascii_lower(cells), PLACEHOLDERS))
+    return without(cells, PLACEHOLDERS, any_case=True)
 
 
 def matches(cells: Cells, pattern: str) -> Mask:
@@ -97,10 +106,14 @@ def present(cells: Cells) -> Mask:
 
 def sample(cells: Cells) -> Cells:
     """Some filled cells from all over the column: enough to rule most readings out cheaply."""
-    rows = np.flatnonzero(present(cells))
-    if len(rows) > _SAMPLE_SIZE:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_SIZE, replace=False))
-    return cells.take(rows)
+    quota = max(1, _SAMPLE_SIZE // max(1, cells.num_chunks))
+    parts = []
+    for chunk in cells.chunks:
+        rows = np.flatnonzero(present(chunk))
+        if len(rows) > quota:
+            rows = np.random.default_rng(0).choice(rows, quota, replace=False)
+        parts.append(chunk.take(rows))
+    return pa.chunked_array([pa.chunked_array(parts, TEXT).combine_chunks()])
 
 
 def per_value(cells: Cells, convert: Callable[[Any], Any]) -> Any:

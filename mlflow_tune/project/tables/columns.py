@@ -6,15 +6,16 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import MISSING, Cells, Column, among, blanked, matches, sample
+from mlflow_tune.project.tables.cells import MISSING, Cells, Column, among, matches, sample, without
 from mlflow_tune.project.tables.dates import date_readings
 from mlflow_tune.project.tables.names import matching
 from mlflow_tune.project.tables.notes import Notes
-from mlflow_tune.project.tables.numbers import number_readings
+from mlflow_tune.project.tables.numbers import FEW_VALUES, number_readings
 from mlflow_tune.project.tables.readings import Readings, only
 from mlflow_tune.project.tables.table import ReadOptions
 
 _TRUE, _FALSE = ("True", "TRUE", "true"), ("False", "FALSE", "false")
+_QUANTITY = r"-?\d[\d.,]* ?[\pL°/²³]{1,8}"
 _PLACE_CODE = "[A-Z]{2}|AMER|APAC|EMEA|LATAM"
 
 
@@ -23,14 +24,13 @@ def typed_frame(columns: list[Column], options: ReadOptions, notes: Notes) -> pd
     as_written = {name for typed in options.text for name in matching(typed, names)}
     readings = {
         column.name: (
-            only(_text(blanked(column.cells, among(column.cells, [""]))))
-            if column.name in as_written
-            else _readings(_with_missing(column, columns, notes), options)
+            only(_text(column.cells)) if column.name in as_written else _readings(column, options)
         )
-        for column in columns
+        for column in _with_missing(columns, as_written, notes)
     }
     proven_by = {each: name for name, ways in readings.items() for each in ways.evidence}
-    if options.decimal is None and {".", ","} <= proven_by.keys():
+    if {".", ","} <= proven_by.keys() and columns[0].separator == "," and not options.decimal:
+        # Here "1,2" is as likely to be a list.
         raise _mixed_marks(proven_by[","], proven_by["."])
     chosen = {options.decimal, options.date_order}
     settled = {name: ways.settle(chosen, proven_by.keys()) for name, ways in readings.items()}
@@ -43,29 +43,26 @@ def typed_frame(columns: list[Column], options: ReadOptions, notes: Notes) -> pd
     return frame
 
 
-def _with_missing(column: Column, table: list[Column], notes: Notes) -> Column:
-    cells = blanked(column.cells, among(column.cells, MISSING))
-    if cells.null_count and _has_na_as_a_place(column, cells, table):
-        notes.add("Kept NA as a value, like the other two-letter codes in", column.name)
-        cells = blanked(column.cells, among(column.cells, MISSING - {"NA"}))
-    return replace(column, cells=cells)
+def _with_missing(columns: list[Column], as_written: set[str], notes: Notes) -> list[Column]:
+    places = _with_na_as_a_place(columns)
+    notes.add("Kept NA as a value, like the other codes in", *places)
+    marks = dict.fromkeys(places, MISSING - {"NA"}) | dict.fromkeys(as_written, frozenset([""]))
+    return [
+        replace(column, cells=without(column.cells, marks.get(column.name, MISSING)))
+        for column in columns
+    ]
 
 
-def _has_na_as_a_place(column: Column, others: Cells, table: list[Column]) -> bool:
-    """Namibia or North America: among such codes, in a file whose other columns have no NA."""
-    return (
-        _are_place_codes(sample(others))
-        and among(column.cells, ["NA"]).any()
-        and all(
-            _are_place_codes(pc.unique(other.cells.filter(~among(other.cells, MISSING))))
-            for other in table
-            if among(other.cells, ["NA"]).any()
-        )
-    )
-
-
-def _are_place_codes(cells: Cells) -> bool:
-    return len(cells) > 0 and bool(matches(cells, _PLACE_CODE).all())
+def _with_na_as_a_place(columns: list[Column]) -> list[str]:
+    """Namibia or North America: NA occurs only among such codes, in a column or two."""
+    names = []
+    for column in columns:
+        if pc.any(pc.equal(column.cells, "NA")).as_py():
+            others = sample(without(column.cells, MISSING))
+            if len(names) == 2 or not len(others) or not matches(others, _PLACE_CODE).all():
+                return []
+            names.append(column.name)
+    return names
 
 
 def _readings(column: Column, options: ReadOptions) -> Readings:
@@ -92,11 +89,17 @@ def _boolean_readings(cells: Cells, some: Cells) -> Readings | None:
 
 def _text_readings(cells: Cells, some: Cells) -> Readings:
     notes = []
-    if len(pc.unique(some)) <= len(some) / 2:
-        spellings = pc.unique(cells)
-        if len(pc.unique(pc.utf8_lower(spellings))) < len(spellings):
-            notes.append("Values that differ only in letter case stay apart in")
+    distinct = pc.unique(some)
+    if len(distinct) > FEW_VALUES and matches(some, _QUANTITY).mean() > 0.5:
+        notes.append("Kept as text, since the numbers come with units")
+    if len(distinct) <= len(some) / 2 and _has_look_alikes(pc.unique(cells)):
+        notes.append("Values that differ only in letter case, spacing or a period stay apart in")
     return only(_text(cells), *notes)
+
+
+def _has_look_alikes(distinct: Cells) -> bool:
+    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(distinct, "NFKC")), ".")
+    return len(pc.unique(folded)) < len(pc.unique(pc.utf8_normalize(distinct, "NFC")))
 
 
 def _text(cells: Cells) -> pd.Series:

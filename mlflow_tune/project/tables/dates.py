@@ -15,12 +15,12 @@ from mlflow_tune.project.tables.cells import (
     Column,
     Places,
     among,
-    blanked,
     matches,
     per_value,
     present,
     sample,
     trimmed,
+    without,
     without_placeholders,
 )
 from mlflow_tune.project.tables.readings import ANY, Reading, Readings, only, stray_cells
@@ -79,7 +79,7 @@ def to_dates(values: pd.Series, order: str | None) -> pd.Series:
     if values.dtype.kind in "iufmM":
         return values
     cells = trimmed(pa.chunked_array([pa.array(values.astype("string"))]).cast(TEXT))
-    cells = blanked(cells, among(cells, MISSING))
+    cells = without(cells, MISSING)
     column = Column(str(values.name), cells, Places("row", np.arange(len(cells)) + 1))
     if readings := date_readings(column, sample(cells), order):
         dates = readings.settle({order}, set()).values

@@ -18,11 +18,14 @@ from mlflow_tune.project.tables.notes import Notes
 
 # On a tie the first wins: commas also occur inside names and numbers.
 _SEPARATORS = "\t;|,"
-_EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?(?=[\r\n])', re.IGNORECASE)
+_EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
+_JSON = re.compile(rb'[\[\s]*\{\s*"')
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
 def read(text: bytes, notes: Notes) -> Grid:
+    if _JSON.match(text):
+        raise InputError("JSON is not read. Save the table as CSV or Parquet.")
     with long_fields():
         if hint := _EXCEL_HINT.match(text):
             separator, text = hint[1].decode(), text[hint.end() :]
@@ -85,7 +88,7 @@ def _regular_body(
 ) -> tuple[list[Cells], Places] | None:
     """The rows, read several times as fast by Arrow, if each is one line of `width` fields."""
     start = _after_line(text, header.last_line)
-    if separator == " " or text.find(b' "', start) >= 0:
+    if separator == " " or text.find(f'{separator} "'.encode(), start) >= 0:
         return None  # Arrow takes a quote after a space for part of the cell.
     names = [str(position) for position in range(width)]
     try:

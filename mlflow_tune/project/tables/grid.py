@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import PADDING, TEXT, Cells, Places
+from mlflow_tune.project.tables.cells import PADDING, TEXT, Cells, Places, is_figure
 
-_CELLS_PER_BATCH = 200_000
+_CELLS_PER_BATCH = 50_000
 
 
 class Row(NamedTuple):
@@ -39,12 +39,15 @@ def gather(rows: Iterable[Row], width: int, unit: str) -> tuple[list[Cells], Pla
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines: list[int] = []
     remaining = iter(rows)
-    while batch := list(islice(remaining, max(100, _CELLS_PER_BATCH // width))):
-        lines += [row.first_line for row in batch]
-        for column, cells in zip(
-            chunks, zip(*(row.cells for row in batch), strict=True), strict=True
-        ):
-            column.append(pa.array(cells, TEXT))
+    while True:
+        batch: list[str] = []
+        for row in islice(remaining, max(100, _CELLS_PER_BATCH // width)):
+            lines.append(row.first_line)
+            batch += row.cells
+        if not batch:
+            break
+        for position, column in enumerate(chunks):
+            column.append(pa.array(batch[position::width], TEXT))
     columns = [pa.chunked_array(column, TEXT) for column in chunks]
     return columns, Places(unit, np.array(lines, dtype=np.int64))
 
@@ -61,7 +64,7 @@ def evened(rows: Iterable[Row], width: int, needed: int) -> Iterator[Row]:
         if count == width and remark is None:
             yield row
         elif not row.is_blank():
-            if count == 1:
+            if count == 1 and not is_figure(row.cells[0]):
                 remark = remark or row
             elif remark or count < needed or "".join(row.cells[width:]).strip(PADDING):
                 raise ragged(remark or row, needed)

@@ -6,15 +6,14 @@ from collections.abc import Iterable
 from itertools import islice, pairwise, takewhile
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import MISSING, PADDING
+from mlflow_tune.project.tables.cells import MISSING, PADDING, is_figure
 from mlflow_tune.project.tables.grid import Row
 from mlflow_tune.project.tables.notes import Notes
 
 _HEAD_ROWS = 200
 _HEAD_CELLS = 500_000
 _DATA_ROWS = 30
-# A number or date in any spelling.
-_FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d.,:/'\s]*(?:[eE][-+]?\d+)?[%)$€£]?")
+_YEAR = re.compile(r"\b(19|20)\d\d\b")
 
 
 def head_of(rows: Iterable[Row]) -> list[Row]:
@@ -38,14 +37,14 @@ def usual_width(head: list[Row]) -> tuple[int, int]:
 def find_header(head: list[Row], unit: str, notes: Notes) -> Row:
     if not head:
         raise InputError("The file is empty.")
-    most_filled = max(_filled(row) for row in head[-_DATA_ROWS:])
+    width, _ = usual_width(head)
+    most_filled = min(width, max(map(_filled, head[-_DATA_ROWS:])))
     rows = [row for row in head if _filled(row) > most_filled / 2]
     figures = _figure_columns(rows[1:][-_DATA_ROWS:])
-    above_data = list(takewhile(lambda row: not _has_figures(row, figures), rows))
-    named = [row for row in above_data if figures and _has_words(row, figures)]
+    candidates = _rows_of_words(rows, figures) if figures else _rows_apart(rows)
     lines = {row.first_line for row in head}
-    header = max(named, key=lambda row: _merit(row, lines), default=rows[0])
-    if figures and not above_data and not _are_headings([header.cells[i] for i in figures]):
+    header = max(candidates, key=lambda row: _merit(row, width, lines), default=rows[0])
+    if _has_figures(header, figures) and not _are_headings([header.cells[i] for i in figures]):
         raise InputError(
             f"{unit.capitalize()} {header.first_line} holds data, not column names. "
             "Add a header above it."
@@ -55,8 +54,19 @@ def find_header(head: list[Row], unit: str, notes: Notes) -> Row:
     return header
 
 
-def is_figure(cell: str) -> bool:
-    return _FIGURE.fullmatch(cell) is not None
+def _rows_of_words(rows: list[Row], figures: list[int]) -> list[Row]:
+    """Rows with words where the data has figures. A label with its value is not yet the data."""
+    above = takewhile(lambda row: _filled(row) <= 2 or not _has_figures(row, figures), rows)
+    return [row for row in above if _has_words(row, figures) and not _has_figures(row, figures)]
+
+
+def _rows_apart(rows: list[Row]) -> list[Row]:
+    """In a table of text: the first row, and those after it whose cells occur nowhere else."""
+    uses = Counter(entry for row in rows for entry in enumerate(row.cells) if entry[1])
+    apart = takewhile(lambda row: all(uses[entry] < 2 for entry in enumerate(row.cells)), rows[1:])
+    following = list(apart)
+    # Where no cell repeats at all, that says nothing.
+    return rows[:1] + (following if len(following) < len(rows) / 2 else [])
 
 
 def _filled(row: Row) -> int:
@@ -64,9 +74,14 @@ def _filled(row: Row) -> int:
     return 1 + sum(map(bool, row.cells[1:]))
 
 
-def _merit(row: Row, filled_lines: set[int]) -> tuple[int, bool]:
-    """Group names repeat or leave gaps, and export details end in an empty line."""
-    return len(set(row.cells[1:]) - {""}), row.last_line + 1 in filled_lines
+def _merit(row: Row, width: int, filled_lines: set[int]) -> tuple[int, ...]:
+    """Titles have the wrong width, group names repeat or leave gaps, and details stand apart."""
+    return (
+        not any(row.cells[width:]),
+        len(set(row.cells[1:]) - {""}),
+        not row.cells[0].startswith("#"),
+        row.last_line + 1 in filled_lines,
+    )
 
 
 def _figure_columns(rows: list[Row]) -> list[int]:
@@ -91,10 +106,10 @@ def _has_words(row: Row, columns: list[int]) -> bool:
 
 
 def _are_headings(cells: list[str]) -> bool:
-    """Whether figures are names: years, dates, wavelengths or positions, which come in order."""
-    keys = [[int(part) for part in re.findall(r"\d{1,18}", cell)] for cell in cells if cell]
-    if len(keys) < 4:
-        return len(keys) > 1 and all(len(a) == 1 and b == [a[0] + 1] for a, b in pairwise(keys))
-    return len(set(map(tuple, keys))) == len(keys) and (
-        keys in (sorted(keys), sorted(keys, reverse=True))
-    )
+    """Whether figures are names: positions, years, dates or wavelengths, which come in order."""
+    cells = list(filter(None, cells))
+    keys = [[int(part) for part in re.findall(r"\d{1,18}", cell)] for cell in cells]
+    in_order = all(a < b for a, b in pairwise(keys)) or all(a > b for a, b in pairwise(keys))
+    by_chance = len(cells) < 8 and not all(map(_YEAR.search, cells))
+    positions = cells == [str(position) for position in range(len(cells))]
+    return len(cells) > 1 and (positions or (in_order and not by_chance))

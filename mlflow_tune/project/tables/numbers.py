@@ -29,27 +29,30 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _NUMBER_LIKE = rf"[-+−–( {_CURRENCIES}]*[.,]?\pN[\pN\pZ.,'’]*(?:[eE][-+]?\d+)?[\pZ%){_CURRENCIES}]*"
-_FEW_VALUES = 12
+_UNITS = f"[ %{_CURRENCIES}]*"
+FEW_VALUES = 12
 _KEEP_AS_TEXT = "(--text COLUMN keeps them)"
 
 
 def number_readings(column: Column, some: Cells) -> Readings | None:
     """None unless the column holds numbers. `some` is a sample of its cells."""
     if _parse(some) is not None and (plain := _parse(column.cells)) is not None:
-        if pa.types.is_integer(plain.type) or not matches(some, _SPELLINGS[","]).all():
+        could_be_thousands = pa.types.is_floating(plain.type) and _fits(some, ",")
+        if column.stored_numbers or not could_be_thousands:
             return _plain_readings(column, plain)
-    elif not _mostly_numbers(without_placeholders(some), share=0.3):
+    some = without_placeholders(some)
+    if some.null_count == len(some):
+        some = sample(without_placeholders(column.cells))
+    if _share_of_numbers(some) < 0.3:
         return None
     cells = without_placeholders(column.cells)
-    if not _mostly_numbers(cells, share=0.5):
-        return None
     notes = []
     if cells.null_count > column.cells.null_count:
         notes.append(f"Read words such as None among numbers as missing {_KEEP_AS_TEXT}")
-    bare, signs = _without_signs(cells)
-    if signs:
+    bare, had_unit = _without_signs(cells)
+    if had_unit:
         notes.append("Read amounts without their currency or percent sign")
-    return _spelled_readings(column, bare, tuple(notes))
+    return _spelled_readings(column, bare, tuple(notes)) or _with_words(column, bare)
 
 
 def _parse(cells: Cells) -> Cells | None:
@@ -74,9 +77,21 @@ def _parse_long(cells: Cells) -> Cells:
     return pc.ascii_ltrim(cells, "+").cast(pa.int64()) if largest < exact_below else cells
 
 
-def _mostly_numbers(cells: Cells, share: float) -> bool:
+def _share_of_numbers(cells: Cells) -> float:
     numbers = int(matches(cells, f"{_NUMBER_LIKE}|[-+]?(?i:inf)").sum())
-    return numbers > share * (len(cells) - cells.null_count)
+    return numbers / max(1, len(cells) - cells.null_count)
+
+
+def _strays(cells: Cells, mark: str) -> Mask:
+    return present(cells) & ~matches(cells, _SPELLINGS[mark])
+
+
+def _fits(cells: Cells, mark: str) -> bool:
+    return not (_strays(cells[:100], mark).any() or _strays(cells, mark).any())
+
+
+def _marks(column: Column) -> str:
+    return "." if column.stored_numbers else ".,"
 
 
 def _plain_readings(column: Column, numbers: Cells) -> Readings:
@@ -107,21 +122,21 @@ def _without_signs(cells: Cells) -> tuple[Cells, bool]:
     return cells, bool(has_unit)
 
 
-def _spelled_readings(column: Column, cells: Cells, notes: tuple[str, ...]) -> Readings:
-    filled = present(cells)
-    marks = ["."] if column.stored_numbers else list(_SPELLINGS)
-    strays = {mark: filled & ~matches(cells, _SPELLINGS[mark]) for mark in marks}
-    readings = {mark: _read(column, cells, mark, notes) for mark in marks if not strays[mark].any()}
+def _spelled_readings(column: Column, cells: Cells, notes: tuple[str, ...]) -> Readings | None:
+    readings = {
+        mark: _read(column, cells, mark, notes) for mark in _marks(column) if _fits(cells, mark)
+    }
     if not readings:
-        return _with_words(column, cells, min(strays.values(), key=lambda rows: rows.sum()))
+        return None
+    if len(readings) == 1:
+        return Readings({ANY: readings["."]} if column.stored_numbers else readings)
     marked = mask(pc.match_substring_regex(cells, "[.,]"))
-    if column.stored_numbers or not marked.any():
+    if not marked.any():
         return Readings({ANY: readings["."]})
     has_commas = mask(pc.match_substring(cells, ",")).any()
-    points_are_usual = column.separator == "," or not (has_commas or column.separator == ";")
     return Readings(
         readings,
-        usual="." if points_are_usual else None,
+        usual="." if column.separator == "," else None,
         question=(
             f"In column {column.name!r} ({column.places.first(marked)}), the "
             f"{'comma' if has_commas else 'point'} could mark decimals or thousands. Name the "
@@ -141,15 +156,21 @@ def _read(column: Column, cells: Cells, mark: str, notes: tuple[str, ...]) -> Re
     return replace(reading, notes=notes + reading.notes)
 
 
-def _with_words(column: Column, cells: Cells, words: Mask) -> Readings:
+def _with_words(column: Column, cells: Cells) -> Readings | None:
     """Text where the words belong (1, 2, 3+, or ticket numbers); an error where they stray."""
+    filled = len(cells) - cells.null_count
+    numbers = matches(cells, f"{_UNITS}(?:{'|'.join(_SPELLINGS.values())}){_UNITS}")
+    if numbers.sum() <= filled / 2:
+        return None
+    words = present(cells) & ~numbers
+    if not words.any():
+        odd = min((_strays(cells, mark) for mark in _marks(column)), key=lambda rows: rows.sum())
+        raise stray_cells(column, "numbers with the same marks and unit", odd)
     counts = pc.value_counts(cells.filter(words)).field("counts").to_numpy()
     distinct = pc.count_distinct(cells).as_py()
-    are_levels = distinct <= _FEW_VALUES and counts.min() > 1
-    are_codes = len(counts) > max(_FEW_VALUES, distinct / 10)
-    all_numbers = matches(cells.filter(words), "|".join(_SPELLINGS.values())).all()
-    if all_numbers:
-        raise stray_cells(column, "numbers with one decimal mark", words)
-    if not (are_levels or are_codes):
+    are_levels = distinct <= FEW_VALUES and counts.min() > 1
+    are_codes = len(counts) > max(FEW_VALUES, distinct / 10)
+    are_common = len(counts) > 2 and counts.sum() > filled / 5
+    if not (are_levels or are_codes or are_common):
         raise stray_cells(column, "numbers", words)
     return only(column.cells.to_pandas(), "Kept as text, since numbers and words are mixed")

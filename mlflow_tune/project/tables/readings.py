@@ -49,13 +49,7 @@ def only(values: Series, *notes: str) -> Readings:
 
 
 def stray_cells(column: Column, kind: str, rows: Mask) -> InputError:
-    second_header = rows[0] and rows.sum() == 1
-    fix = (
-        "Remove that row if it holds units or more names"
-        if second_header
-        else "Correct or empty it"
-    )
     return InputError(
-        f"Column {column.name!r} holds {kind}, but not in {column.places.first(rows)}. {fix}, "
-        "or keep the column as text with --text COLUMN (data.text in a config)."
+        f"Column {column.name!r} holds {kind}, but not in {column.places.first(rows)}. Correct or "
+        "empty such cells, or keep the column as text with --text COLUMN (data.text in a config)."
     )

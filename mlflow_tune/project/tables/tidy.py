@@ -8,17 +8,18 @@ import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.tables.cells import (
+    MISSING,
     Cells,
     Column,
     Mask,
     Places,
     among,
+    is_figure,
     mask,
     matches,
     trimmed,
 )
 from mlflow_tune.project.tables.grid import Grid
-from mlflow_tune.project.tables.header import is_figure
 from mlflow_tune.project.tables.notes import Notes
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|average|mean):?", re.I)
@@ -51,6 +52,10 @@ def _data_rows(grid: Grid, cells: list[Cells], notes: Notes) -> Mask:
     repeats = keep & _rows_equal_to(grid.names, cells)
     notes.add("Skipped repeats of the column names", *map(grid.places.of, np.flatnonzero(repeats)))
     keep &= ~repeats
+    top = np.flatnonzero(keep)[:2]
+    if len(top) == 2 and _holds_units(cells, *top):
+        notes.add("Skipped units or more names below the column names", grid.places.of(top[0]))
+        keep[top[0]] = False
     footer = list(_footer(cells, keep))[::-1]
     notes.add("Skipped totals or remarks below the table", *map(grid.places.of, footer))
     keep[footer] = False
@@ -64,6 +69,18 @@ def _rows_equal_to(values: list[str], cells: list[Cells]) -> Mask:
         if not rows.any():
             break
     return rows
+
+
+def _holds_units(cells: list[Cells], row: int, next_row: int) -> bool:
+    """Whether a row has words above the next one's numbers, and no value of any text column."""
+    pairs = [(column[row].as_py(), is_figure(column[next_row].as_py())) for column in cells]
+    if any(is_figure(cell) for cell, _ in pairs):
+        return False
+    words = sum(cell not in MISSING for cell, above_number in pairs if above_number)
+    return words > 1 and not any(
+        cell and not above_number and among(column, [cell]).sum() > 1
+        for column, (cell, above_number) in zip(cells, pairs, strict=True)
+    )
 
 
 def _footer(cells: list[Cells], rows: Mask) -> Iterator[int]:
