@@ -24,7 +24,7 @@ class Unfair(Exception):
 
 @dataclass(frozen=True)
 class Training:
-    """Which rows a version from `run` learnt from. It is stored with the version, and holds none."""
+    """Which rows a version from `run` learnt from. The version stores this, and no row."""
 
     run_id: str  # of the outer run
     config: Mapping[str, Any]  # the keys that decide how the table is read and split

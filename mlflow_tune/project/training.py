@@ -29,7 +29,7 @@ class Split:
 
     @classmethod
     def again(cls, training: Training) -> "Split":
-        """From the file as it is now, which may have grown. No code that the config named is run."""
+        """From the file as it is now, which may have grown. None of the config's code is run."""
         dataset = load_dataset(config_of(training), None)
         return cls(dataset.config, *split_holdout(dataset.rows, dataset.config))
 

@@ -1,56 +1,50 @@
 """Where `run` meets the registry: before its searches, and after its winner is known."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
 
 from mlflow_tune import fingerprints
 from mlflow_tune.analysis.promotion import Unfair, Version, same_task, shares_folds
 from mlflow_tune.analysis.wording import number
 from mlflow_tune.digests import digest
-from mlflow_tune.engine.describe import describe, estimator_text
+from mlflow_tune.engine.describe import describe
 from mlflow_tune.engine.seeds import unseeded
-from mlflow_tune.engine.spaces import sub_spaces
 from mlflow_tune.errors import InputError
 from mlflow_tune.fitting.finished import FinishedSearch
+from mlflow_tune.project.champion import with_settings_of
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.training import Split
 from mlflow_tune.project.trial import with_columns_for
-from mlflow_tune.records import Opaque, Setup, Value
+from mlflow_tune.records import Setup
 from mlflow_tune.report.page import Block, Link, Paragraph
 from mlflow_tune.report.version import describe_version
 from mlflow_tune.tracking import versions
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.store import Store
-from mlflow_tune.values import plain
 from mlflow_tune.workflows import evidence
-from mlflow_tune.workflows.promote import Promotion, attempt
-
-_SHARED_OPTIONS = ("scoring", "refit", "cv", "n_jobs", "return_train_score")
+from mlflow_tune.workflows.promote import FIX, Promotion, attempt
 
 
-def prepare_promotion(plan: Plan, model_name: str, store: Store) -> dict[str, Any]:
-    """Refuses a run that could not be judged. Returns the champion's settings as a search, if any."""
+def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
+    """With the champion's settings as one more search. Refuses a run that could not be judged."""
     champion = versions.find_champion(store, model_name)
     if champion is None:
-        return {}
+        return plan
     try:
         _check_evidence_will_come(plan, champion, store)
     except Unfair as why:
         raise InputError(
             f"--promote would find no fair evidence against the champion, {champion}. {why} "
-            "Run without --promote, then judge them with `promote --data FILE` on rows that neither "
-            "was trained on, or use `promote --force REASON`. To make weekly runs comparable, give "
-            "each the same holdout: {key: COLUMN} or cv: {time: COLUMN}."
+            f"Run without --promote. {FIX}"
         ) from None
-    search = next(_champions_settings(plan, champion), None)
-    name = next(name for name in ("champion", "champion's settings") if name not in plan.searches)
-    return {name: search} if search else {}
+    return with_settings_of(champion.record, plan) if champion.record else plan
+
+
+def prepare_promotion(plan: Plan, model_name: str, store: Store) -> dict[str, Any]:
+    return plan_for_promotion(plan, model_name, store).searches
 
 
 def _split(plan: Plan) -> Split:
@@ -73,9 +67,9 @@ def _will_share_scores(plan: Plan, champion: Version) -> bool:
     if record is None or record.setup.data.rows != len(plan.train):
         return False
     setup, held = _setup(plan, next(iter(plan.searches.values()))), plan.holdout
-    if held and record.holdout and record.holdout.digest == digest(held.X, held.y):
-        if same_task(setup, record.setup):
-            return True
+    same_holdout = held and record.holdout and record.holdout.digest == digest(held.X, held.y)
+    if same_holdout and same_task(setup, record.setup):
+        return True
     return shares_folds(setup, champion) and not plan.config.threshold
 
 
@@ -85,39 +79,6 @@ def _setup(plan: Plan, search: Any) -> Setup:
     return describe(
         unseeded(search), X, y, folds, scorer, weights, weights, race=False, time_budget=None
     )
-
-
-def _champions_settings(plan: Plan, champion: Version) -> Iterator[Any]:
-    """On each of the config's models that is of the champion's kind, and has its parameters."""
-    if champion.record is None or champion.record.best is None:
-        return
-    for search in plan.searches.values():
-        if estimator_text(search.estimator) != champion.record.setup.estimator:
-            continue
-        try:
-            params = {k: _live(k, v, search) for k, v in champion.record.best.params.items()}
-            clone(search.estimator).set_params(**clone(params, safe=False))
-        except (LookupError, ValueError):
-            continue
-        options = {name: getattr(search, name) for name in _SHARED_OPTIONS}
-        yield GridSearchCV(search.estimator, {k: [v] for k, v in params.items()}, **options)
-
-
-def _live(name: str, stored: Value, search: Any) -> Any:
-    """An estimator or a function is stored only by its digest, so it must be in the space again."""
-    listed = (space.get(name) for space in sub_spaces(search))
-    for choice in (each for values in listed if isinstance(values, list) for each in values):
-        if digest(plain(choice)) == digest(stored):
-            return choice
-    if _holds_opaque(stored):
-        raise LookupError(name)
-    return stored
-
-
-def _holds_opaque(value: Value) -> bool:
-    if isinstance(value, Mapping | list | tuple):
-        return any(map(_holds_opaque, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, Opaque)
 
 
 def register_winner(

@@ -25,8 +25,8 @@ from mlflow_tune.workflows import evidence
 from mlflow_tune.workflows.publish import publish
 
 FIX = (
-    "Judge them with `promote --data FILE`, on rows that neither was trained on. To make weekly runs "
-    "comparable, give each the same holdout: {key: COLUMN} or cv: {time: COLUMN}. "
+    "To judge a version, give `promote --data FILE` rows that no model was trained on. To make "
+    "later runs comparable, give each the same holdout: {key: COLUMN} or cv: {time: COLUMN}. "
     "`promote --force REASON` needs no evidence."
 )
 

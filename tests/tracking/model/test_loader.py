@@ -162,7 +162,7 @@ def test_texts_dicts_and_a_model_that_only_transforms():
     assert list(model.predict(texts)) == list(model.predict(pd.Series(texts))) == labels
     assert list(post(model, {"inputs": texts})) == labels
 
-    dicts = [{word: 1 for word in text.split()} for text in texts]
+    dicts = [dict.fromkeys(text.split(), 1) for text in texts]
     counter = make_pipeline(DictVectorizer(), LogisticRegression()).fit(dicts, labels)
     assert list(served(counter, dicts, Path("dicts")).predict(dicts)) == labels
 
