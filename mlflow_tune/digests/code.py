@@ -1,0 +1,68 @@
+"""Functions, reduced to what decides their results."""
+
+import ast
+import dis
+import functools
+import inspect
+import sys
+import textwrap
+import types
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+# Their functions are known by name: a new release rewrites them, but keeps their meaning.
+_LIBRARIES = {"sklearn", "numpy", "scipy", "pandas", "skrub", *sys.stdlib_module_names}
+_MUTATORS = {"add", "append", "extend", "insert", "pop", "setdefault", "update"}
+
+
+def code_parts(value: Any) -> list[Any]:
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, types.MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, types.CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, types.FunctionType) and not _is_known_by_name(value):
+        code = value.__code__
+        return [_source(code) or code, value.__defaults__, value.__kwdefaults__, _captured(value)]
+    if isinstance(value, types.FunctionType | types.BuiltinFunctionType | np.ufunc):
+        return [public_name(value)]
+    return []
+
+
+def public_name(value: Any) -> str:
+    """Without private submodules, which libraries move between releases."""
+    module = getattr(value, "__module__", None) or ""
+    return f"{module.partition('._')[0]}.{getattr(value, '__qualname__', value.__name__)}"
+
+
+def _is_known_by_name(function: types.FunctionType) -> bool:
+    library = (function.__module__ or "").partition(".")[0]
+    return library in _LIBRARIES and "<" not in function.__qualname__
+
+
+def _source(code: types.CodeType) -> str | None:
+    """Without layout and comments. Unlike bytecode, it is the same in every Python version."""
+    if code.co_name == "<lambda>":  # its line may hold other code too
+        return None
+    try:
+        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(code))))
+    except (OSError, SyntaxError):
+        return None
+
+
+def _captured(function: types.FunctionType) -> dict[str, Any]:
+    """What a closure reads, but not the counters and logs that it changes as it runs."""
+    code = function.__code__
+    steps = list(dis.get_instructions(code))
+    assigned = {step.argval for step in steps if step.opname == "STORE_DEREF"}
+    mutates = _MUTATORS & set(code.co_names) or any(s.opname == "STORE_SUBSCR" for s in steps)
+    captured = {}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not yet assigned
+            is_log = mutates and isinstance(cell.cell_contents, list | dict | set)
+            if name not in assigned and not is_log:
+                captured[name] = cell.cell_contents
+    return captured
