@@ -3,15 +3,9 @@
 Containers count for nothing: the same cells give one digest as a list, an array or a Series.
 """
 
-import ast
 import datetime
-import dis
-import functools
 import hashlib
-import inspect
 import json
-import sys
-import textwrap
 import types
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
