@@ -24,16 +24,15 @@ _CUT = "\n*There is more than a description can hold.*\n"
 
 def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
     """Whole lines, as many as fit. Pictures and the report are those of the run, if any."""
-    text = f"### {escape.markdown(page.headline[:500])}\n"
-    report = f"#/experiments/{experiment_id}/runs/{run_id}/artifacts/{REPORT}"
-    footer = f"\n[Open the full report]({report})\n" if run_id else ""
-    room = _LIMIT - len(_CUT) - len(footer)
+    # The link goes on top, since the UI folds away all but a description's first lines.
+    report = escape.run_link("full report", experiment_id, f"{run_id}/artifacts/{REPORT}")
+    text = f"### {escape.markdown(page.headline[:500])}{f' · {report}' if run_id else ''}\n"
     for block in page.summary:
         for line in ("", *_lines(block, run_id)):
-            if len(text) + len(line) >= room:
-                return text + _CUT + footer
+            if len(text) + len(line) >= _LIMIT - len(_CUT):
+                return text + _CUT
             text += f"{line}\n"
-    return text + footer
+    return text
 
 
 def _lines(block: Block, run_id: str) -> Iterator[str]:

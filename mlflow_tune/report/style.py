@@ -1,6 +1,7 @@
 """The look of every picture. Importing this loads matplotlib, though never pyplot."""
 
 import io
+import math
 import textwrap
 import threading
 import warnings
@@ -11,6 +12,7 @@ import matplotlib.style
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from PIL import Image
 
 from mlflow_tune.report.escape import one_line
 
@@ -21,7 +23,7 @@ COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#00
 MARKERS = "osD^vPX<"
 SHADES = "Blues"  # one hue, so that darker reads as more with any colour vision
 
-_DPI = 190  # sharp on a dense screen
+_DPI = 190  # twice the screen size, to be sharp on a dense one
 _TITLE_CHARACTERS = 82
 _SETTINGS: dict[str, Any] = {
     "font.size": 8.5,
@@ -56,7 +58,7 @@ _SETTINGS_IN_USE = threading.Lock()  # matplotlib's settings are shared by the w
 
 def render(draw: Callable[[Figure], None], title: str, height: float) -> bytes:
     """A PNG that looks the same whatever the user's matplotlib settings, and leaves them alone."""
-    lines = textwrap.wrap(one_line(title), _TITLE_CHARACTERS, max_lines=3, placeholder="…")
+    lines = _title_lines(one_line(title))
     with (
         _SETTINGS_IN_USE,
         matplotlib.style.context(["default", _SETTINGS]),
@@ -70,6 +72,20 @@ def render(draw: Callable[[Figure], None], title: str, height: float) -> bytes:
         png = io.BytesIO()
         figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
     return png.getvalue()
+
+
+def _title_lines(title: str) -> list[str]:
+    """Of about equal length, so that no word is left on a line of its own."""
+    count = math.ceil(len(title) / _TITLE_CHARACTERS) or 1
+    width = min(_TITLE_CHARACTERS, len(title) // count + 10)
+    return textwrap.wrap(title, width, max_lines=3, placeholder="…")
+
+
+def at_screen_size(png: bytes) -> bytes:
+    """A run's description shows an image pixel for pixel, and grows as wide as it is."""
+    image, small = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
+    image.resize((image.width // 2, image.height // 2), Image.Resampling.LANCZOS).save(small, "PNG")
+    return small.getvalue()
 
 
 def series(position: int) -> dict[str, Any]:

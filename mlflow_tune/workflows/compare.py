@@ -1,25 +1,28 @@
 """`compare`: which search won, and whether the difference is real."""
 
 import json
+import logging
 from collections.abc import Sequence
 from typing import Any
 
-from mlflow_tune.analysis.comparison.compared import Compared, compare_records
+from mlflow_tune.analysis.comparison.compared import compare_records
 from mlflow_tune.analysis.comparison.entries import Entry, enter
 from mlflow_tune.analysis.comparison.verdict import judge
-from mlflow_tune.errors import InputError
+from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.report.comparison import tables
 from mlflow_tune.report.comparison.page import comparison_page
-from mlflow_tune.report.page import Page
 from mlflow_tune.report.result import Result
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.scope import open_run
 from mlflow_tune.tracking.store import Store
+from mlflow_tune.tracking.tokens import is_token
 from mlflow_tune.values import for_json
 from mlflow_tune.workflows.publish import publish
 from mlflow_tune.workflows.searches import find_searches
+
+_log = logging.getLogger("mlflow_tune")
 
 
 class Comparison(Result):
@@ -31,16 +34,19 @@ class Comparison(Result):
     """
 
     def __init__(
-        self, compared: Compared, searches: Sequence[FinishedSearch], page: Page, run: OpenRun
+        self,
+        searches: Sequence[FinishedSearch],
+        notes: Sequence[str] = (),
+        model_uri: str | None = None,
     ) -> None:
-        super().__init__(page, run.store.run_url)
+        self._compared = compared = compare_records([each.record for each in searches])
+        super().__init__(comparison_page(compared, notes, model_uri), searches[0].store.run_url)
         winner = compared.verdict.winner
         self.verdict = compared.verdict.kind
         self.reason = compared.verdict.reason
         self.winner = searches[winner.position] if winner else None
         self.table = tables.frame(compared)
-        self.run_id = run.id
-        self._compared = compared
+        self.run_id: str | None = None  # stays so if the comparison could not be stored
 
     def to_json(self) -> dict[str, Any]:
         """For programs: scores keep scikit-learn's sign, and one that is not finite is None."""
@@ -66,13 +72,11 @@ def compare(*searches: Any, tracking_uri: str | None = None) -> Comparison:
     if len(found) < 2:
         given = f"only {found[0].name!r}" if found else "none"
         raise InputError(f"A comparison needs two or more different searches, but got {given}.")
-    name = " vs ".join(each.name for each in found)[:200]
-    store = Store(tracking_uri) if tracking_uri else found[0].store
-    at_home = (each.record.experiment_id for each in found if each.store.uri == store.uri)
-    experiment_id = next(at_home, None)
-    with open_run(name, role="comparison", tracking_uri=store, experiment_id=experiment_id) as run:
-        comparison = compare_in(run, found)
-    comparison.run_id = run.id  # by now the store has answered, unless it is down
+    comparison = Comparison(found)
+    try:
+        _store(comparison, found, Store(tracking_uri) if tracking_uri else found[0].store)
+    except StoreError as error:
+        _log.warning("The comparison is not stored: compare again later. %s", error)
     return comparison
 
 
@@ -90,9 +94,24 @@ def compare_in(
     model_uri: str | None = None,
 ) -> Comparison:
     """Show the comparison of one or more searches on a run that is open."""
-    compared = compare_records([each.record for each in searches])
-    page = comparison_page(compared, notes, model_uri)
-    comparison = Comparison(compared, searches, page, run)
+    comparison = Comparison(searches, notes, model_uri)
+    _write(comparison, searches, run)
+    return comparison
+
+
+def _store(comparison: Comparison, searches: Sequence[FinishedSearch], store: Store) -> None:
+    records = [each.record for each in searches]
+    if any(is_token(run.run_id) for record in records for run in (record, *record.candidates)):
+        raise StoreError("The runs that it links to still wait on disk for `mlflow-tune sync`.")
+    name = " vs ".join(each.name for each in searches)
+    at_home = (each.record.experiment_id for each in searches if each.store.uri == store.uri)
+    experiment_id = next(at_home, None)
+    with open_run(name, role="comparison", tracking_uri=store, experiment_id=experiment_id) as run:
+        _write(comparison, searches, run)
+    comparison.run_id = run.id  # by now the store has answered, unless it is down
+
+
+def _write(comparison: Comparison, searches: Sequence[FinishedSearch], run: OpenRun) -> None:
     tags = {
         names.VERDICT: comparison.verdict,
         names.COMPARED: json.dumps([each.run_id_ for each in searches]),
@@ -100,8 +119,8 @@ def compare_in(
     if comparison.winner:
         tags[names.WINNER_RUN_ID] = comparison.winner.run_id_
     run.log(tags=tags)
-    publish(run, page)
-    return comparison
+    publish(run, comparison.page)
+    comparison.run_id = run.id
 
 
 def _search_json(entry: Entry) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """Searches by whatever users name them with, and what users do with one."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from mlflow.entities import Run
 
-from mlflow_tune.errors import InputError
+from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.fitting.finished import FinishedSearch, remembered
 from mlflow_tune.tracking.reader import is_search, searches_under
 from mlflow_tune.tracking.scope import connect
@@ -24,7 +25,8 @@ def find_searches(
     found = []
     for reference, search in zip(references, live, strict=True):
         if search:
-            search.catch_up()
+            with suppress(StoreError):  # its record is in memory, and that is enough to compare
+                search.catch_up()
             found.append(search)
         else:
             runs = _search_runs(store(), _run_reference(reference))

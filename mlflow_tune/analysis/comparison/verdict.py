@@ -105,9 +105,10 @@ def _no_clear_lead(winner: Entry, rival: Entry, lead: Estimate) -> str:
     fold_sizes = winner.record.setup.fold_sizes
     if is_tie(winner.score, rival.score):
         where = "on every fold" if winner.winner_folds == rival.winner_folds else "on average"
+        cost = "it cost less" if winner.fit_seconds < rival.fit_seconds else "costs were alike"
         return (
             f"{winner.name} and {rival.name} tie {where}{_interval(lead)}, which does not show "
-            f"that they are equal on new data; {winner.name} is picked as it cost no more."
+            f"that they are equal on new data; {winner.name} is picked as {cost}."
         )
     leads = f"{winner.name} leads {rival.name} {_by(winner, lead)}"
     if len(fold_sizes) == 1:

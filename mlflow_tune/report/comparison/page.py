@@ -52,8 +52,8 @@ def _what_to_ship(compared: Compared, winner: Entry, model_uri: str | None) -> I
         tables.search_link(winner),
         " with ",
         tables.winner_link(winner),
+        f" ({model_uri})" if model_uri else "",
         _why(compared),
-        f" Its model is {model_uri}" if model_uri else "",
         label="Ship",
     )
     candidates = sum(len(entry.tried) for entry in compared.entries)
