@@ -11,6 +11,7 @@ import pyarrow as pa
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.tables.cells import PADDING, TEXT, Cells, Places, is_figure
 
+FOOTER_ROWS = 20
 _CELLS_PER_BATCH = 50_000
 
 
@@ -58,16 +59,16 @@ def evened(rows: Iterable[Row], width: int, needed: int) -> Iterator[Row]:
     Cells cannot be matched to columns in a row that is too long or too short, so that is an
     error. Only lone remarks below the table, such as its source, may be short.
     """
-    remark: Row | None = None
+    remarks: list[Row] = []
     for row in rows:
         count = len(row.cells)
-        if count == width and remark is None:
+        if count == width and not remarks:
             yield row
         elif not row.is_blank():
-            if count == 1 and not is_figure(row.cells[0]):
-                remark = remark or row
-            elif remark or count < needed or "".join(row.cells[width:]).strip(PADDING):
-                raise ragged(remark or row, needed)
+            if count == 1 and not is_figure(row.cells[0]) and len(remarks) < FOOTER_ROWS:
+                remarks.append(row)
+            elif remarks or count < needed or "".join(row.cells[width:]).strip(PADDING):
+                raise ragged(remarks[0] if remarks else row, needed)
             yield row._replace(cells=(row.cells + [""] * width)[:width])
 
 

@@ -10,6 +10,7 @@ from mlflow_tune.project.tables.cells import MISSING, PADDING, is_figure
 from mlflow_tune.project.tables.grid import Row
 from mlflow_tune.project.tables.notes import Notes
 
+MAX_COLUMNS = 200_000
 _HEAD_ROWS = 200
 _HEAD_CELLS = 500_000
 _DATA_ROWS = 30
@@ -21,6 +22,11 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
     head: list[Row] = []
     cells = 0
     for row in islice((row for row in rows if not row.is_blank()), _HEAD_ROWS):
+        if len(row.cells) > MAX_COLUMNS:
+            raise InputError(
+                f"Line {row.first_line} has more than {MAX_COLUMNS:,} fields, the limit. "
+                "Check its line ends, or export fewer columns."
+            )
         head.append(row._replace(cells=[cell.strip(PADDING) for cell in row.cells]))
         cells += len(row.cells)
         if cells > _HEAD_CELLS and len(head) > _DATA_ROWS:
@@ -76,11 +82,12 @@ def _filled(row: Row) -> int:
 
 def _merit(row: Row, width: int, filled_lines: set[int]) -> tuple[int, ...]:
     """Titles have the wrong width, group names repeat or leave gaps, and details stand apart."""
+    next_lines = range(row.last_line + 1, row.last_line + 6)
     return (
         not any(row.cells[width:]),
-        len(set(row.cells[1:]) - {""}),
+        len({row.cells[0], *filter(None, row.cells[1:])}),
         not row.cells[0].startswith("#"),
-        row.last_line + 1 in filled_lines,
+        len(list(takewhile(filled_lines.__contains__, next_lines))),
     )
 
 

@@ -71,7 +71,9 @@ def _dataset(parts: list[Path], root: Path, notes: Notes) -> ds.Dataset:
     everywhere = set.intersection(*(set(schema.names) for schema in schemas))
     notes.add("Missing in some of the files", *(n for n in stored.names if n not in everywhere))
     partitions = [field for field in dataset.schema if field.name not in stored.names]
-    schema = pa.schema([*stored, *partitions], metadata=schemas[0].metadata)
+    # A part's pandas types hold only if none of its columns had to be widened.
+    metadata = next((schema.metadata for schema in schemas if set(schema) <= set(stored)), None)
+    schema = pa.schema([*stored, *partitions], metadata)
     return ds.FileSystemDataset(
         list(dataset.get_fragments()), schema, dataset.format, dataset.filesystem
     )
@@ -80,7 +82,8 @@ def _dataset(parts: list[Path], root: Path, notes: Notes) -> ds.Dataset:
 def _to_frame(table: pa.Table, notes: Notes) -> pd.DataFrame:
     nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
     notes.add("Left out columns of lists or records", *nested)
-    table = table.drop_columns(nested)
+    unnamed_index = [name for name in table.column_names if name.startswith("__index_level_")]
+    table = table.drop_columns(nested + unnamed_index)
     for position, field in enumerate(table.schema):
         if pa.types.is_decimal(field.type):
             # Through text, since Arrow's direct cast can miss the nearest float.

@@ -19,12 +19,11 @@ from mlflow_tune.project.tables.cells import (
     matches,
     trimmed,
 )
-from mlflow_tune.project.tables.grid import Grid
+from mlflow_tune.project.tables.grid import FOOTER_ROWS, Grid
 from mlflow_tune.project.tables.notes import Notes
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|average|mean):?", re.I)
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?")
-_FOOTER_ROWS = 20
 
 
 def tidy_columns(grid: Grid, notes: Notes) -> list[Column]:
@@ -85,7 +84,7 @@ def _holds_units(cells: list[Cells], row: int, next_row: int) -> bool:
 
 def _footer(cells: list[Cells], rows: Mask) -> Iterator[int]:
     """From the bottom up, the rows with a total or a remark: a label that occurs only there."""
-    for row in np.flatnonzero(rows)[:0:-1][:_FOOTER_ROWS]:
+    for row in np.flatnonzero(rows)[:0:-1][:FOOTER_ROWS]:
         filled = [(column, cell) for column in cells if (cell := column[row].as_py())]
         (column, label), *rest = filled
         is_total = _TOTAL.fullmatch(label) and all(is_figure(cell) for _, cell in rest)
