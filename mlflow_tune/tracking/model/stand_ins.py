@@ -16,7 +16,8 @@ _TRAINING_ONLY = (_TRACKED, _TPE, "mlflow_tune.workflows")
 def stand_in(value: Any) -> tuple[Any, ...] | None:
     """How to pickle `value` as something else, or None to leave it as it is."""
     if isinstance(value, type | FunctionType):
-        if (value.__module__ or "").startswith(_TRAINING_ONLY):
+        is_public = not value.__name__.startswith("_")
+        if is_public and (value.__module__ or "").startswith(_TRAINING_ONLY):
             return functools.partial, (_call_installed, value.__module__, value.__name__)
         return None
     home = _home_of(type(value))
