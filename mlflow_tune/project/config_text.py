@@ -1,13 +1,13 @@
 """A `Config` as YAML that reads back equal, with a comment on each key."""
 
 import io
-import re
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from mlflow_tune.project.config import Config, Holdout, Model, Section
+from mlflow_tune.project.named_code import names_code
 
 _COMMENT_COLUMN = 34
 
@@ -54,14 +54,8 @@ def _goes_without_saying(section: Section, name: str) -> bool:
             for each in section.searches.values()
         )
     if name == "code" and isinstance(section, Config):
-        return not _names_code(section)
+        return not names_code(section)
     return value is None or value == type(section).model_fields[name].default
-
-
-def _names_code(config: Config) -> bool:
-    """Whether anything in it may be imported by its module's name."""
-    named = config.model_dump(include={"model", "searches", "scoring", "threshold"}, warnings=False)
-    return bool(re.search(r"'[\w.]+[.:][A-Za-z_]\w*'", repr(named)))
 
 
 def _shorthand(section: Section) -> Any:

@@ -23,7 +23,6 @@ _OTHER_TASK = {"classification": "regression", "regression": "classification"}
 @dataclass(frozen=True)
 class Dataset:
     config: Config  # with the columns as the table spells them, and the task
-    frame: pd.DataFrame  # as read
     rows: Rows
     notes: tuple[str, ...]
 
@@ -45,7 +44,7 @@ def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
             f"The target can be computed exactly from {', '.join(telltale)}. Unless that is known "
             "at the time of a prediction, the scores mean nothing: hide it with --drop."
         )
-    return Dataset(config, table.frame, rows, tuple(notes))
+    return Dataset(config, rows, tuple(notes))
 
 
 def _with_exact_columns(config: Config, table: Table) -> Config:

@@ -1,10 +1,8 @@
 """All that a run will do, worked out and checked before anything is fitted or stored."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-
-import pandas as pd
 
 from mlflow_tune.engine.run import Options, check_options
 from mlflow_tune.errors import InputError
@@ -12,11 +10,13 @@ from mlflow_tune.project.config import Config, Search
 from mlflow_tune.project.dataset import load_dataset
 from mlflow_tune.project.folds import make_folds
 from mlflow_tune.project.holdout import split_holdout
+from mlflow_tune.project.named_code import names_code
 from mlflow_tune.project.presets import Task
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.scorers import task_of_scorer
 from mlflow_tune.project.scoring import ScoringPlan, check_splits, choose_scoring
 from mlflow_tune.project.searches import (
+    as_spec,
     build_estimator,
     build_search,
     decide_preprocessing,
@@ -30,7 +30,6 @@ from mlflow_tune.project.user_code import make_importable
 @dataclass(frozen=True)
 class Plan:
     config: Config  # with every choice spelt out, so that it gives this plan again
-    frame: pd.DataFrame  # the table as read, whose index all rows below keep
     data: Rows
     train: Rows
     holdout: Rows | None
@@ -39,6 +38,13 @@ class Plan:
     searches: dict[str, Any]  # unfitted
     notes: tuple[str, ...]
 
+    def with_search(self, name: str, grid: Any) -> "Plan":
+        """With a grid over one of its searches' models. Its config gets it too, so as to repeat."""
+        host = next(key for key, each in self.searches.items() if each.estimator is grid.estimator)
+        spec = as_spec(grid, self.config.searches[host], self.searches[host])
+        config = self.config.but(searches={**self.config.searches, name: spec})
+        return replace(self, config=config, searches={**self.searches, name: grid})
+
 
 def with_seed(config: Config) -> Config:
     return config if config.seed is not None else config.but(seed=secrets.randbelow(1_000_000))
@@ -46,7 +52,8 @@ def with_seed(config: Config) -> Config:
 
 def implied_task(config: Config) -> Task | None:
     """What the models and scorers ask for. Their names are checked here, without the data."""
-    make_importable(config.code)
+    if names_code(config):
+        make_importable(config.code)
     models = [search.model or config.model[0] for search in searches_by_model(config).values()]
     scorers = [*config.scoring, *filter(None, [config.threshold])]
     tasks = [*map(task_of_model, models), *map(task_of_scorer, scorers)]
@@ -68,9 +75,7 @@ def make_plan(config: Config) -> Plan:
             raise InputError(f"In the search {name}: {error}") from None
     notes = (*dataset.notes, *scoring.notes)
     config = config.but(searches=specs)
-    return Plan(
-        config, dataset.frame, dataset.rows, train, holdout, folds, scoring, searches, notes
-    )
+    return Plan(config, dataset.rows, train, holdout, folds, scoring, searches, notes)
 
 
 def _with_preprocessing_decided(config: Config, data: Rows) -> Config:

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from mlflow_tune.engine.checks import check_search
 from mlflow_tune.engine.sklearn_private import scorer_parts
+from mlflow_tune.engine.spaces import GRIDS, sub_spaces
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.config import MAX_BUDGET, Config, Model, Search, Space, Strategy
 from mlflow_tune.project.models import build_model, full_name
@@ -19,7 +20,6 @@ from mlflow_tune.project.spaces import build_space, grid_over, grid_size
 from mlflow_tune.project.user_code import is_estimator
 from mlflow_tune.project.weights import request_weights
 
-_GRIDS = ("grid", "halving_grid")
 _HALVING_KEYS = ("factor", "resource", "min_resources", "max_resources")
 
 
@@ -104,15 +104,15 @@ def spelt_out(name: str, search: Search, model: Model, estimator: Any, config: C
             )
         ranges = PRESETS[model.preset][config.data.task].space
         grid = grid_over(ranges, min(search.n_iter or budget, MAX_BUDGET))
-        spaces, budget = [grid if strategy in _GRIDS else ranges], grid_size(grid)
-    elif strategy in _GRIDS and search.n_iter:
+        spaces, budget = [grid if strategy in GRIDS else ranges], grid_size(grid)
+    elif strategy in GRIDS and search.n_iter:
         raise InputError("A grid tries every point, so it takes no n_iter. Use strategy: random.")
     resource = search.resource
     if not (model.steps or model.factory):
         prefix = "model__" if "model" in getattr(estimator, "named_steps", ()) else ""
         spaces = [_with_full_names(space, estimator, prefix) for space in spaces]
         resource = resource and full_name(resource, estimator, prefix)
-    n_iter = None if strategy in _GRIDS else search.n_iter or budget
+    n_iter = None if strategy in GRIDS else search.n_iter or budget
     return search.but(strategy=strategy, space=spaces, n_iter=n_iter, resource=resource)
 
 
@@ -159,10 +159,30 @@ def _check_responses(estimator: Any, space: dict[str, Any], scorers: Mapping[str
             )
 
 
+def as_spec(grid: Any, host_spec: Search, host: Any) -> Search:
+    """`grid` as a config writes it. Values that the host search lists are written as there."""
+    written = {
+        id(built): value
+        for spec, space in zip(host_spec.space or (), sub_spaces(host), strict=True)
+        for name, values in spec.items()
+        if isinstance(values, list)
+        for value, built in zip(values, space[name], strict=True)
+    }
+    space = {
+        name: [
+            written.get(id(value), list(value) if isinstance(value, tuple) else value)
+            for value in values
+        ]
+        for name, values in grid.param_grid.items()
+    }
+    return Search(strategy="grid", model=host_spec.model).but(space=[space])
+
+
 def _search_class(strategy: str) -> Any:
     if strategy == "tpe":
-        from mlflow_tune.tpe import TPESearchCV
+        from mlflow_tune.tpe import TPESearchCV, require_optuna
 
+        require_optuna()
         return TPESearchCV
     if strategy.startswith("halving"):
         from sklearn.experimental import enable_halving_search_cv  # noqa: F401

@@ -1,4 +1,4 @@
-"""A plan in a few lines for people, and as plain data for programs. Neither holds a cell."""
+"""A plan in a few lines for people, and as plain data for programs."""
 
 from typing import Any
 
@@ -40,7 +40,17 @@ def _holdout(plan: Plan) -> str:
     return f"{len(plan.holdout):,} are held out" + (f" by {by}" if by else "")
 
 
-def data_summary(plan: Plan) -> dict[str, Any]:
+def plan_facts(plan: Plan) -> dict[str, Any]:
+    return {
+        "seed": plan.config.seed,
+        "task": plan.config.data.task,
+        "scoring": plan.config.scoring[0],
+        "data": _data_facts(plan),
+        "notes": plan_notes(plan),
+    }
+
+
+def _data_facts(plan: Plan) -> dict[str, Any]:
     numeric = numeric_columns(plan.data.X)
     return {
         "target": plan.config.data.target,
@@ -48,13 +58,11 @@ def data_summary(plan: Plan) -> dict[str, Any]:
         "holdout_rows": len(plan.holdout or ()),
         "numeric": numeric,
         "other": plan.data.X.columns.difference(numeric, sort=False).tolist(),
-        "unused": plan.frame.columns.difference(
-            [*plan.data.X, plan.config.data.target], sort=False
-        ).tolist(),
+        "dropped": plan.config.data.drop,
     }
 
 
 def source_record(plan: Plan) -> dict[str, Any]:
     """Where the data came from."""
     path = str(plan.config.data.path)
-    return {"path": path, "sha256": source_checksum(path), **data_summary(plan)}
+    return {"path": path, "sha256": source_checksum(path), **_data_facts(plan)}

@@ -1,8 +1,6 @@
 """One table's searches, and what then happens to their winner."""
 
 import logging
-from collections.abc import Mapping
-from typing import Any
 
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.project.final_model import refit_on_all_rows, with_tuned_threshold
@@ -16,15 +14,15 @@ _log = logging.getLogger("mlflow_tune")
 
 
 def fit_searches(
-    run: OpenRun, plan: Plan, searches: Mapping[str, Any], earlier: Earlier | None
+    run: OpenRun, plan: Plan, earlier: Earlier | None, prefix: str = ""
 ) -> list[FinishedSearch]:
     config, train = plan.config, plan.train
     finished = []
-    for name, search in searches.items():
-        begun = earlier.searches.get(name) if earlier else None
+    for name, search in plan.searches.items():
+        begun = earlier.searches.get(prefix + name) if earlier else None
         tracked = TrackedSearch(
             search,
-            name=name,
+            name=prefix + name,
             seed=config.seed,
             race=config.race,
             time_budget=config.time_budget,

@@ -50,6 +50,10 @@ class Earlier:
     def id(self) -> str:
         return str(self.run.info.run_id)
 
+    @property
+    def has_registered(self) -> bool:
+        return any(names.MODEL_VERSION in each.data.tags for each in self.searches.values())
+
     def seeded(self, config: Config) -> Config:
         seed = int(self.run.data.tags[SEED_TAG])
         if config.seed not in (None, seed):

@@ -7,13 +7,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from mlflow_tune.engine.cluster import dask_cluster
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config import Config
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.scope import open_run
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.tracking.tokens import is_token
+from mlflow_tune.workflows.cluster import cluster_for
 from mlflow_tune.workflows.earlier import SEED_TAG, Earlier
 from mlflow_tune.workflows.job import Job
 from mlflow_tune.workflows.stored_files import store_files
@@ -32,7 +32,7 @@ def outer_run(
         _mention_launcher(store, config)
     with ExitStack() as stack:
         if job.dask:
-            stack.enter_context(dask_cluster(job.dask))
+            stack.enter_context(cluster_for(job.dask, config))
         run = stack.enter_context(_opened(config, store, earlier))
         if not (earlier and earlier.searches):
             store_files(run, config, sources)
@@ -63,7 +63,7 @@ def _opened(config: Config, store: Store, earlier: Earlier | None) -> Any:
         tags={SEED_TAG: config.seed},
         launcher=True,
         reopen=earlier.id if earlier else None,
-        code_folder=Path(config.code[-1]),
+        code_folder=Path(config.code[0]),
     )
 
 

@@ -1,15 +1,16 @@
 """`mlflow-tune run` on one table: search, compare, score the holdout, register, promote."""
 
 import logging
-from dataclasses import replace
 
-from mlflow_tune.project.plan import make_plan
-from mlflow_tune.project.summary import data_summary, plan_notes, source_record
+from mlflow_tune.analysis.wording import number
+from mlflow_tune.project.plan import Plan, make_plan
+from mlflow_tune.project.summary import plan_facts, plan_notes, source_record
+from mlflow_tune.report.escape import one_line
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows.analyze import top_advice
 from mlflow_tune.workflows.compare import compare_in, pick_winner
 from mlflow_tune.workflows.contest import finish_winner, fit_searches
-from mlflow_tune.workflows.earlier import find_earlier
+from mlflow_tune.workflows.earlier import Earlier, find_earlier
 from mlflow_tune.workflows.handoff import prepare_promotion, promote_own, register_winner
 from mlflow_tune.workflows.job import Job, with_names
 from mlflow_tune.workflows.outer_run import outer_run
@@ -20,49 +21,54 @@ _log = logging.getLogger("mlflow_tune")
 
 def run_table(job: Job) -> RunResult:
     config = with_names(job.config, promote=job.promote)
-    name = config.register_as
     earlier = find_earlier(job.tracking_uri, job.resume, config)
     plan = make_plan(earlier.seeded(config) if earlier else config)
     store = Store.open(job.tracking_uri)
-    champion = prepare_promotion(plan, name, store) if name and job.promote else {}
+    if job.promote:
+        plan = _with_champion(plan, store, earlier)
     for note in plan_notes(plan):
         _log.info("%s", note)
 
-    version = promotion = None
+    name, version, promotion = config.register_as, None, None
     with outer_run(job, plan.config, [source_record(plan)], store, earlier) as run:
-        searches = fit_searches(run, plan, plan.searches | champion, earlier)
+        searches = fit_searches(run, plan, earlier)
         winner = pick_winner(searches)
         threshold = finish_winner(run, winner, plan) if winner else None
         if winner and name:
             version = register_winner(run, winner, plan, name, threshold=threshold)
-        model_uri = f"models:/{name}/{version}" if version else winner and winner.model_uri_
+        model_uri = (
+            f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
+        )
         comparison = compare_in(run, searches, model_uri=model_uri)
         if job.promote and name and version:
             promotion = promote_own(name, version, plan, store)
         if winner is None:
             run.status = "FAILED"
 
-    facts = comparison.to_json() | {
-        "run_id": run.id,
-        "seed": plan.config.seed,
-        "task": plan.config.data.task,
-        "scoring": plan.config.scoring[0],
-        "threshold": threshold,
-        "model_uri": model_uri,
-        "model_version": version,
-        "data": data_summary(plan),
-        "notes": plan_notes(plan),
-        "advice": top_advice(winner) if winner else None,
-    }
-    lines = [f"Registered {model_uri} as models:/{name}@challenger"] if version else []
+    advice = top_advice(winner) if winner else None
+    facts = comparison.to_json() | plan_facts(plan) | {"run_id": run.id, "advice": advice}
+    facts |= {"threshold": threshold, "model_uri": model_uri, "model_version": version}
     if job.promote:
         facts["promoted"] = bool(promotion and promotion.promoted)
-        facts["promotion"] = promotion and promotion.to_json()
-    result = RunResult(
-        pages=[comparison, *filter(None, [promotion])],
-        lines=[*lines, *closing_lines(run), *filter(None, [facts["advice"]])],
-        facts=facts,
+        facts["promotion"] = promotion.to_json() if promotion else None
+    lines = [
+        threshold is not None
+        and f"Decision threshold: {number(threshold)}, for {config.threshold}",
+        version and f"Registered: {model_uri}, now models:/{name}@challenger",
+        *closing_lines(run),
+        advice,
+    ]
+    failure = None if winner else "No search has a usable winner, so there is no model."
+    pages = [comparison, promotion] if promotion else [comparison]
+    return RunResult(
+        pages, [one_line(line) for line in lines if line], facts, failure
     ).unless_waiting(run)
-    if winner is None:
-        return replace(result, failure="No search has a sound winner, so there is no model.")
-    return result
+
+
+def _with_champion(plan: Plan, store: Store, earlier: Earlier | None) -> Plan:
+    """The champion's settings compete too, so that an unlucky search cannot lose them."""
+    for name, grid in prepare_promotion(plan, str(plan.config.register_as), store).items():
+        # A run that has registered its winner takes no new entrant: it may be the champion itself.
+        if not (earlier and earlier.has_registered and name not in earlier.searches):
+            plan = plan.with_search(name, grid)
+    return plan

@@ -99,8 +99,7 @@ def _tune(
 ) -> tuple[list[FinishedSearch], dict[str, Any]]:
     for note in plan_notes(plan):
         _log.info("  %s", note)
-    named = {f"{name}/{search}": each for search, each in plan.searches.items()}
-    searches = fit_searches(run, plan, named, earlier)
+    searches = fit_searches(run, plan, earlier, prefix=f"{name}/")
     outcome: dict[str, Any] = {"name": name, "rows": len(plan.data), "winner": None}
     if winner := pick_winner(searches):
         threshold = finish_winner(run, winner, plan)

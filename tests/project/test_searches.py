@@ -124,7 +124,7 @@ STEPS = {"steps": {"model": "LogisticRegression"}}
         ("tree", None, {"n_iter": 10**12}, "above the limit"),
         (
             "tree",
-            dict.fromkeys(["max_depth", "max_features"], [*range(400)]),
+            {"max_depth": [*range(400)], "max_features": [*range(400)]},
             {},
             "above the limit",
         ),

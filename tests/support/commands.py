@@ -1,6 +1,8 @@
-"""Small tables and configs, and the command line run in this process."""
+"""Small tables and configs, and the command line."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,9 +59,12 @@ def facts_of(*arguments):
     return json.loads(result.stdout)
 
 
-def all_runs(client, role=None):
-    experiments = [each.experiment_id for each in client.search_experiments()]
-    return client.search_runs(experiments, f"tags.`tune.role` = '{role}'" if role else "")
+def command(*arguments):
+    return [sys.executable, "-m", "mlflow_tune", *map(str, arguments)]
+
+
+def in_a_process(*arguments):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=600)
 
 
 def scores_of(facts):
