@@ -82,9 +82,11 @@ def analyze_in(
     return _published(run, _study_of(searches, failures))
 
 
-def top_advice(search: FinishedSearch) -> str:
-    """One line. Nothing is drawn or stored."""
-    return words.top_line(_study_of([search]))
+def top_advice(winner: FinishedSearch, searches: Sequence[FinishedSearch] = ()) -> str:
+    """One line, from all the searches of the winner's model. Nothing is drawn or stored."""
+    model = winner.record.setup.estimator_digest
+    alike = [each for each in searches if each.record.setup.estimator_digest == model]
+    return words.top_line(_study_of(alike or [winner]))
 
 
 def _study_of(

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mlflow_tune.analysis.comparison.entries import distinct, is_number, value_key
 from mlflow_tune.records import Dimension, Value
+from mlflow_tune.values import distinct, is_number, value_key
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -78,8 +78,9 @@ class Axis:
         else:
             end = edge + direction * (high - low) / 2
         end = _rounded(end, abs(end - edge) / 5 if end <= 0 else min(end, abs(end - edge)) / 5)
-        # Where the estimator states no limit, a value that never changed sign is not made to.
-        lowest = 0 if low >= 0 and math.isinf(self.legal_low) else self.legal_low
+        # Where the estimator states no limit, counts and what was always positive stay so.
+        positive = low > 0 or (low == 0 and self.integer)
+        lowest = 0 if positive and math.isinf(self.legal_low) else self.legal_low
         if type(edge) is int and (self.integer or direction > 0):
             return round(min(max(end, lowest, min(edge, 1)), self.legal_high))
         # The limit itself may be refused, as 0 is for a rate.

@@ -141,7 +141,7 @@ class _Models:
         log_seconds = np.log(np.maximum(seen.seconds, 1e-6))
         timing = SmoothSum(space.axes, self.points, log_seconds)
         self.time = Sensitivity(space, timing.predict)
-        self.time_noise = max(_spread(log_seconds - timing.predict(self.points)), math.log(1.1))
+        self.time_noise = max(_spread(log_seconds - timing.predict(self.points)), math.log(1.15))
 
     def effect(self, column: int) -> Effect:
         scores, share = self.score.curve(column), self.score.total_share(column)
@@ -157,7 +157,9 @@ class _Models:
 
     def _matters(self, scores: Floats, share: float) -> bool:
         """By its own curve or, where that is flat, through the other parameters."""
-        alone = np.ptp(scores) > max(self.noise, NOTABLE_SHARE * math.sqrt(self.score.variance))
+        wiggle = 4 * self.noise / math.sqrt(len(self.points))  # of a curve that is truly flat
+        least = max(self.noise + wiggle, NOTABLE_SHARE * math.sqrt(self.score.variance))
+        alone = np.ptp(scores) > least
         typical_change = math.sqrt(2 * share * self.score.variance)
         return bool(alone or (share > NOTABLE_SHARE and typical_change > 2 * self.noise))
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from mlflow_tune.analysis.comparison.entries import value_key
 from mlflow_tune.analysis.importance.axes import Floats
 from mlflow_tune.records import Candidate, SearchRecord, Value
+from mlflow_tune.values import value_key
 
 Settings = Mapping[str, Value]
 

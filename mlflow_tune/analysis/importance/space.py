@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mlflow_tune.analysis.comparison.entries import distinct, is_number, value_key
 from mlflow_tune.analysis.importance.axes import ABSENT, Axis, Floats
 from mlflow_tune.analysis.importance.observations import Observations, Settings
 from mlflow_tune.records import Dimension, Setup, Value
+from mlflow_tune.values import distinct, is_number, value_key
 
 Branch = Mapping[str, Dimension]
 
@@ -132,6 +132,13 @@ def _evidenced(dimension: Dimension, worked: list[Value], failed: list[Value]) -
     """The part of a dimension that the candidates can speak for."""
     numbers = list(filter(is_number, worked))
     low, high = min(numbers, default=math.inf), max(numbers, default=-math.inf)
+    # Where fits fail beyond the rest, there is a limit. Of a distribution, one draw may be a stray.
+    failures, strays = list(filter(is_number, failed)), 0 if dimension.values else 2
+    if numbers and sum(value < low for value in failures) > strays:
+        dimension = replace(dimension, legal_low=low)
+    if numbers and sum(value > high for value in failures) > strays:
+        dimension = replace(dimension, legal_high=high)
+
     if dimension.values:
         good, bad = set(map(value_key, worked)), set(map(value_key, failed))
         values = [
@@ -143,15 +150,9 @@ def _evidenced(dimension: Dimension, worked: list[Value], failed: list[Value]) -
         return replace(dimension, values=tuple(values))
     if not (dimension.quantiles and numbers):  # a sampler of the user's own, which we cannot read
         return replace(dimension, values=tuple(worked), quantiles=())
-
-    first, last = dimension.quantiles[0], dimension.quantiles[-1]
-    failures = list(filter(is_number, failed))
-    # One stray failure beyond the rest says nothing of this parameter; a run of them does.
-    if math.isinf(first) or sum(value < low for value in failures) > 2:
-        first = low
-    if math.isinf(last) or sum(value > high for value in failures) > 2:
-        last = high
-    inside = np.clip(dimension.quantiles, first, last)
+    bounded = np.nan_to_num(dimension.quantiles, neginf=low, posinf=high)
+    first, last = max(bounded[0], dimension.legal_low), min(bounded[-1], dimension.legal_high)
+    inside = np.clip(bounded, min(first, low), max(last, high))
     return replace(dimension, quantiles=tuple(inside.tolist()))
 
 

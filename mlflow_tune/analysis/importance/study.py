@@ -10,6 +10,7 @@ from mlflow_tune.analysis.comparison.entries import enter
 from mlflow_tune.analysis.comparison.verdict import judge
 from mlflow_tune.analysis.importance.advice import Advice
 from mlflow_tune.analysis.importance.effects import Effect, SearchEffects, measure
+from mlflow_tune.analysis.importance.joining import joined
 from mlflow_tune.analysis.importance.pooling import pool
 from mlflow_tune.analysis.importance.suggestion import Offer, suggest
 from mlflow_tune.records import SearchRecord
@@ -62,12 +63,12 @@ class Study:
 
     @cached_property
     def speakers(self) -> dict[str, SearchEffects]:
-        """The search that the advice rests on, by data set: of one model, and the most telling."""
+        """What the advice rests on, by data set: the searches of one model, read as one."""
         alike = {
             name: [search for search in searches if _model(search) == self.models[0]]
             for name, searches in self.data_sets.items()
         }
-        return {name: max(each, key=_telling) for name, each in alike.items() if each}
+        return {name: joined(max(each, key=_breadth), each) for name, each in alike.items() if each}
 
     @cached_property
     def lead(self) -> SearchEffects:
@@ -92,7 +93,13 @@ class Study:
 
 def _model(search: SearchEffects) -> str:
     """The last step alone, since the preprocessing may follow each data set's columns."""
-    return search.record.setup.estimator.rstrip(")").rpartition(", ")[2]
+    text = search.record.setup.estimator
+    while text.startswith("Pipeline("):
+        text = text.removeprefix("Pipeline(").removesuffix(")")
+        tails = (text[at + 2 :] for at in range(len(text)) if text.startswith(", ", at))
+        # A comma inside a step's brackets leaves a tail that closes more than it opens.
+        text = min((t for t in (text, *tails) if t.count("(") == t.count(")")), key=len)
+    return text
 
 
 def _standing(search: SearchEffects) -> tuple[bool, float]:
@@ -100,10 +107,12 @@ def _standing(search: SearchEffects) -> tuple[bool, float]:
     return (True, winner.mean(search.record.metric)) if winner else (False, 0.0)
 
 
+def _breadth(search: SearchEffects) -> tuple[int, int]:
+    return len(search.seen.scores), sum(len(axis.levels) for axis in search.space.axes)
+
+
 def _telling(search: SearchEffects) -> tuple[int, int, int]:
-    certainty = ("too_few", "within_noise", "measured").index(search.verdict)
-    levels = sum(len(axis.levels) for axis in search.space.axes)
-    return certainty, len(search.seen.scores), levels
+    return ("too_few", "within_noise", "measured").index(search.verdict), *_breadth(search)
 
 
 def _duel(searches: Sequence[SearchEffects]) -> Duel | None:

@@ -6,14 +6,13 @@ from typing import Any, TypeAlias
 
 from scipy import stats
 
-from mlflow_tune.analysis.comparison.entries import is_number, value_key
 from mlflow_tune.analysis.importance.advice import Advice
 from mlflow_tune.analysis.importance.axes import Axis
 from mlflow_tune.analysis.importance.space import Branch, Space
 from mlflow_tune.distributions import int_loguniform
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Dimension, Opaque, Value
-from mlflow_tune.values import plain
+from mlflow_tune.values import is_number, plain, value_key
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,12 @@ class Range:
     high: Value
     log: bool
     integer: bool
+
+    @classmethod
+    def over(cls, low: float, high: float, log: bool, integer: bool) -> "Range":
+        """Without the last digits that arithmetic leaves, as in 0.30000000000000004."""
+        ends = [round(end) if integer else float(f"{end:.12g}") for end in (low, high)]
+        return cls(ends[0], ends[1], log, integer)
 
     @property
     def kind(self) -> str:
@@ -70,7 +75,7 @@ def offer_of(advice: Advice) -> Offer:
         return values
     if others or len(numbers) < 2 or _counts_and_shares(axis):
         return numbers + others
-    return Range(numbers[0], numbers[-1], axis.log, axis.integer)
+    return Range.over(numbers[0], numbers[-1], axis.log, axis.integer)
 
 
 def to_sklearn(branches: Sequence[Mapping[str, Offer]], objects: Iterable[Any]) -> Any:
@@ -141,6 +146,6 @@ def _offer(space: Space, branch: Branch, name: str, advice: Advice | None) -> Of
 def _unchanged(dimension: Dimension) -> Offer:
     if dimension.values:
         return list(dimension.values)
-    whole = int if dimension.integer else float
-    low, high = whole(dimension.quantiles[0]), whole(dimension.quantiles[-1])
-    return Range(low, high, dimension.log, dimension.integer) if low < high else [low]
+    low, *_, high = dimension.quantiles
+    whole = Range.over(low, high, dimension.log, dimension.integer)
+    return whole if whole.low < whole.high else [whole.low]

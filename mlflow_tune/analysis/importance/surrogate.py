@@ -1,6 +1,7 @@
 """Models of the score and the fit time, cheap enough to ask about any setting."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -14,10 +15,11 @@ from mlflow_tune.analysis.importance.axes import ABSENT, Axis, Floats
 FOLDS = 10
 TREES_PER_FOLD = 12
 DEGREE = 5
+MOST_TWISTED = 16  # parameters, whose pairs grow as the square
 
 
 class SmoothSum:
-    """A smooth curve for each parameter, added up. It stays flat where the data shows nothing."""
+    """A smooth curve for each parameter and a twist for each pair, flat where data shows none."""
 
     def __init__(self, axes: Sequence[Axis], points: Floats, values: Floats) -> None:
         self._axes = axes
@@ -27,22 +29,25 @@ class SmoothSum:
         return np.asarray(self._terms(points) @ self._ridge.coef_ + self._ridge.intercept_)
 
     def _terms(self, points: Floats) -> Floats:
-        terms = [_categories(self._axes, points)]
-        damping = np.arange(1, DEGREE + 1) ** -1.0  # so that the ridge prefers gentle curves
+        terms, slopes = [_categories(self._axes, points)], []
+        damping = np.arange(1, DEGREE + 1) ** -1.5  # so that the ridge prefers gentle curves
         for axis, codes in zip(self._axes, points.T, strict=True):
-            last = len(axis.numbers) - 1
+            # Two values of any kind are as good as a scale.
+            last = 1 if len(axis.levels) == 2 else len(axis.numbers) - 1
             if last > 0:
                 on_scale = (codes != ABSENT) & (codes <= last)
                 curves = legvander(2 * codes / last - 1, DEGREE)[:, 1:] * damping
                 terms.append(curves * on_scale[:, None])
-        return np.hstack(terms)
+                slopes.append(terms[-1][:, :1])
+        twists = [one * other for one, other in combinations(slopes[:MOST_TWISTED], 2)]
+        return np.hstack(terms + twists)
 
 
 class Surrogate:
     """Extra trees, each blind to one fold of the candidates, and a correction of their bias.
 
-    Trees flatten weak effects and the ends of every range, which is where advice is decided. What
-    they miss on the candidates that they did not see is therefore smoothed and added back.
+    Trees flatten weak effects, interactions and the ends of every range, which is where advice is
+    decided. What they miss on candidates that they did not see is smoothed and added back.
     """
 
     def __init__(self, axes: Sequence[Axis], points: Floats, scores: Floats, dense: bool) -> None:

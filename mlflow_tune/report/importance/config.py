@@ -1,17 +1,22 @@
 """The suggested space, as the `space` of a config file."""
 
+import ast
 import json
-import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from mlflow_tune.analysis.importance.suggestion import Offer, Range
 from mlflow_tune.records import Opaque, Value
+from mlflow_tune.values import for_json
+
+# JSON is YAML too, but for these.
+_BEYOND_JSON = {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}
 
 
 def space_as_data(branches: Sequence[Mapping[str, Offer]]) -> Any:
     """Data that JSON can hold: one mapping, or a list of them for several sub-spaces."""
-    spaces = [{name: _offer(offer) for name, offer in branch.items()} for branch in branches]
+    spaces = [{name: _as_data(offer) for name, offer in each.items()} for each in branches]
     return spaces[0] if len(spaces) == 1 else spaces
 
 
@@ -28,27 +33,22 @@ def space_as_config(branches: Sequence[Mapping[str, Offer]]) -> str:
 def _as_yaml(offer: Offer) -> str:
     if isinstance(offer, Range):
         return f"{{{offer.kind}: [{offer.low}, {offer.high}]}}"
-    # JSON is YAML too, but has no word for infinity.
-    items = (
-        f"{value}".replace("inf", ".inf").replace("nan", ".nan")
-        if _beyond_json(value)
-        else json.dumps(_value(value), ensure_ascii=False)
-        for value in offer
-    )
+    items = (_BEYOND_JSON.get(repr(value)) or json.dumps(_value(value)) for value in offer)
     return f"[{', '.join(items)}]"
 
 
-def _offer(offer: Offer) -> Any:
-    return {offer.kind: [offer.low, offer.high]} if isinstance(offer, Range) else _value(offer)
+def _as_data(offer: Offer) -> Any:
+    if isinstance(offer, Range):
+        return {offer.kind: [offer.low, offer.high]}
+    return [_value(value) for value in offer]
 
 
 def _value(value: Value) -> Any:
-    if isinstance(value, list | tuple):
-        return [_value(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): _value(item) for key, item in value.items()}
-    return str(value) if isinstance(value, Opaque) or _beyond_json(value) else value
-
-
-def _beyond_json(value: Value) -> bool:
-    return isinstance(value, float) and not math.isfinite(value)
+    """An estimator as a config spells it, where its settings can be read from how it prints."""
+    if isinstance(value, Opaque):
+        with suppress(SyntaxError, ValueError):
+            match ast.parse(value.text, mode="eval").body:
+                case ast.Call(ast.Name(name), [], keywords):
+                    params = {each.arg: ast.literal_eval(each.value) for each in keywords}
+                    return {"class": name, **({"params": for_json(params)} if params else {})}
+    return for_json(value)

@@ -1,12 +1,12 @@
 """An analysis as JSON."""
 
-import math
 from typing import Any
 
 from mlflow_tune.analysis.importance.effects import SearchEffects
 from mlflow_tune.analysis.importance.study import Study
 from mlflow_tune.report.importance import words
 from mlflow_tune.report.importance.config import space_as_data
+from mlflow_tune.values import for_json
 
 
 def summary_json(study: Study) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def _search(name: str, search: SearchEffects) -> dict[str, Any]:
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,
         "verdict": search.verdict,
-        **{key: value if math.isfinite(value) else None for key, value in figures.items()},
+        **for_json(figures),
         "interaction": pair
         and {"between": [pair.first.name, pair.second.name], "share": pair.share},
     }

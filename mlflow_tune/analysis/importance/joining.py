@@ -1,0 +1,41 @@
+"""Searches of one model on the same folds, read as one: each alone may be too small to tell."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mlflow_tune.analysis.comparison.entries import enter
+from mlflow_tune.analysis.comparison.fairness import obstacles
+from mlflow_tune.analysis.importance.effects import SearchEffects, measure
+from mlflow_tune.analysis.importance.space import Space
+from mlflow_tune.analysis.phrases import listed
+from mlflow_tune.records import Candidate, SearchRecord
+
+
+def joined(host: SearchEffects, searches: Sequence[SearchEffects]) -> SearchEffects:
+    """The host with every candidate of the others that lies in its space."""
+    names, candidates = [host.record.name], list(host.record.candidates)
+    for guest in (each.record for each in searches if each is not host):
+        inside = [each for each in guest.candidates if _lies_in(host.space, each)]
+        if inside and _score_alike(host.record, guest):
+            names.append(guest.name)
+            candidates += inside
+    if len(names) == 1:
+        return host
+    # The host's winner keeps its index, and comes first.
+    return measure(replace(host.record, name=listed(names), candidates=tuple(candidates)))
+
+
+def _score_alike(one: SearchRecord, other: SearchRecord) -> bool:
+    """Whether a setting would get the same score in either."""
+    terms = [(r.setup.estimator_digest, r.setup.data.fit_params_digest) for r in (one, other)]
+    entries = enter([one, other])
+    halving = any(entry.is_halving for entry in entries)
+    return terms[0] == terms[1] and not halving and not obstacles(entries)
+
+
+def _lies_in(space: Space, candidate: Candidate) -> bool:
+    params = candidate.params
+    return any(params.keys() == branch.keys() for branch in space.branches) and not any(
+        math.isnan(axis.code(params[axis.name])) for axis in space.axes if axis.name in params
+    )
