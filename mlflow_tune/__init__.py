@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mlflow_tune.workflows.analyze import Analysis, analyze
     from mlflow_tune.workflows.autolog import autolog
     from mlflow_tune.workflows.compare import Comparison, compare
+    from mlflow_tune.workflows.promote import Promotion, promote
     from mlflow_tune.workflows.searches import register, score_holdout
 
 __version__ = "0.1.0"
@@ -19,6 +20,7 @@ __all__ = [
     "Analysis",
     "Comparison",
     "InputError",
+    "Promotion",
     "StoreError",
     "TPESearchCV",
     "TrackedSearch",
@@ -28,6 +30,7 @@ __all__ = [
     "autolog",
     "compare",
     "int_loguniform",
+    "promote",
     "register",
     "score_holdout",
 ]
@@ -41,6 +44,7 @@ _HOMES = {
     "workflows.analyze": ["Analysis", "analyze"],
     "workflows.autolog": ["autolog"],
     "workflows.compare": ["Comparison", "compare"],
+    "workflows.promote": ["Promotion", "promote"],
     "workflows.searches": ["register", "score_holdout"],
 }
 

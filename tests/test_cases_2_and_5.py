@@ -44,7 +44,9 @@ def test_a_mistyped_name_gets_the_right_one_before_any_run(client, mistake, fix)
 
 def test_a_table_of_errors_reads_lower_is_better(client):
     comparison = errors_and_failures.table_of_errors()
-    plain = clone(errors_and_failures.lasso).fit(errors_and_failures.X, errors_and_failures.y)
+    both = (errors_and_failures.grid, errors_and_failures.draws)
+    fitted = (clone(each).fit(errors_and_failures.X, errors_and_failures.y) for each in both)
+    plain = max(fitted, key=lambda each: each.best_score_)
     assert comparison.winner.best_params_ == plain.best_params_
     assert client.get_run(comparison.winner.run_id_).data.metrics["best_score"] == plain.best_score_
     text = str(comparison)

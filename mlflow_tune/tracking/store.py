@@ -27,6 +27,10 @@ _CONNECT_SECONDS = 8
 _READ_SECONDS = 30
 _SQLITE = "sqlite:///"
 _CREDENTIALS = re.compile(r"(?<=://)[^/].*@", re.DOTALL)
+_NETWORK_CAUSE = (
+    r"Connection (refused|reset|aborted)|Failed to resolve|(Read|Connection) timed out"
+    r"|(?<=too many )\d+ error responses"
+)
 
 
 def is_transient(error: BaseException) -> bool:
@@ -121,8 +125,8 @@ class Store:
             for secret in re.split(r"[/#?@\s]", credentials[0].partition(":")[2]):
                 text = re.sub(rf"\b{re.escape(secret)}\b", "***", text) if secret else text
         # The network's own word, such as "Connection refused", lies under three wrappers.
-        cause = re.search(r"\[Errno -?\d+\] ([\w ]+)(?=[\"')])", text)
-        return redact(cause[1] if cause else " ".join(text.split()))[:500]
+        cause = re.search(_NETWORK_CAUSE, text)
+        return redact(cause[0] if cause else " ".join(text.split()))[:500]
 
     def unreachable(self, error: BaseException) -> StoreError:
         return StoreError(

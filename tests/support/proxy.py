@@ -19,7 +19,10 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if isinstance(fault, float):
             time.sleep(fault)
-        status, content = self._forward(body)
+        try:
+            status, content = self._forward(body)
+        except (OSError, http.client.HTTPException):
+            status, content = 502, b"the server is not there"
         if fault != "drop reply":
             self._reply(status, content)
 

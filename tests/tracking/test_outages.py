@@ -66,7 +66,15 @@ def name():
 def at_fit(monkeypatch):
     """`at_fit(n, action)` does something during the nth fit."""
     actions, fits = {}, itertools.count(1)
-    monkeypatch.setattr(Scripted, "hook", lambda *_: actions.get(next(fits), lambda: None)())
+
+    class Hook:
+        def __call__(self, estimator, X):
+            actions.get(next(fits), lambda: None)()
+
+        def __reduce__(self):  # the model carries its class, but must not carry our servers
+            return bool, ()
+
+    monkeypatch.setattr(Scripted, "hook", Hook())
     return actions.__setitem__
 
 
