@@ -1,0 +1,99 @@
+"""The renderers that every report shares."""
+
+import html
+import re
+import subprocess
+import sys
+
+import matplotlib
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from mlflow_tune.report.escape import one_line
+from mlflow_tune.report.markdown import to_markdown
+from mlflow_tune.report.page import Code, Finding, Findings, Link, Page, Paragraph, Picture, Table
+from mlflow_tune.report.result import Result
+from tests.support.comparisons import HOSTILE
+
+texts = st.sampled_from([*HOSTILE, "- a", "1. a", "+ a"]) | st.text(
+    "a1 _*`\\[]()<>|&#!$@:/.-+~=\n\x1b", min_size=1
+)
+
+
+def page_of(text):
+    table = Table([text], [[text], [Link(text, "0", "run")]])
+    return Page(text, text, [Paragraph.of(text), Findings([Finding(text)]), table], [Code(text)])
+
+
+def picture(title="A title", draw=lambda figure: figure.subplots().plot([1, 2])):
+    return Picture("lines", title, "A caption", pd.DataFrame({"y": [1, 2]}), draw)
+
+
+@given(texts.map(lambda text: f"{text}z"))
+def test_text_stays_text_in_markdown(text):
+    shown = MarkdownIt().enable(["table", "strikethrough"]).render(to_markdown(page_of(text)))
+    tags = ["h3", "p", "ul", "li", "table", "thead", "tr", "th", "tbody", "tr", "td", "tr", "td", "a"]
+    assert re.findall(r"<(\w+)", shown) == tags
+    lines = html.unescape(re.sub("<[^>]*>", "", shown)).split("\n")
+    assert list(filter(None, lines)) == [one_line(text)] * 6
+
+
+@given(texts)
+def test_text_opens_no_tag_in_html_or_a_notebook(text):
+    result, harmless = Result(page_of(text)), Result(page_of("x"))
+    for render in (Result.to_html, Result._repr_html_):
+        assert re.findall(r"</?\w+", render(result)) == re.findall(r"</?\w+", render(harmless))
+        assert text in html.unescape(render(result))
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_text_stays_text_in_the_terminal(text):
+    shown = str(Result(page_of(text)))
+    assert shown.count(one_line(text)) == 6 and "\x1b" not in shown
+
+
+def test_a_long_description_ends_on_a_whole_row_and_keeps_its_link_to_the_report():
+    rows = [[Link(f"search {at}", "0", "a" * 32)] for at in range(500)]
+    text = to_markdown(Page("", "<" * 9000, [Table(["name"], rows)]), "0", "run")
+    assert 7500 < len(text) < 8000 and "/runs/run/artifacts/report.html" in text
+    assert text.endswith(") |\n\n*There is more than a description can hold.*\n")
+
+
+def test_code_cannot_end_its_own_fence():
+    code = "a\n```\n<b>"
+    (*_, fence) = MarkdownIt().parse(to_markdown(Page("", "h", [Code(code)])))
+    assert fence.content == f"{code}\n"
+
+
+def test_only_a_notebook_with_a_server_has_links():
+    result = Result(page_of("x"), lambda experiment, run: f"http://127.0.0.1/{experiment}/{run}")
+    assert '<a href="http://127.0.0.1/0/run"' in result._repr_html_()
+    assert "<a " not in result.to_html() + Result(page_of("x"))._repr_html_()
+
+
+def test_a_picture_is_drawn_once_and_not_for_the_terminal():
+    figures = []
+    result = Result(Page("", "h", [picture(draw=figures.append)]))
+    assert str(result) == "h" and not figures
+    assert "data:image/png" in result.to_html() and "data:image/png" in result._repr_html_()
+    assert len(figures) == 1 and list(result.frames) == ["lines"]
+
+
+def test_the_users_matplotlib_settings_neither_show_nor_change():
+    title = r"$\not{math}$ costs $5"
+    usual = picture(title).png
+    with matplotlib.rc_context({"font.size": 30, "savefig.dpi": 20, "text.usetex": True}):
+        before = matplotlib.rcParams.copy()
+        assert picture(title).png == usual
+        with pytest.raises(ZeroDivisionError):
+            _ = picture(draw=lambda _: 1 / 0).png
+        assert dict.__eq__(matplotlib.rcParams, before)
+
+
+def test_drawing_loads_no_pyplot():
+    code = "import sys, mlflow_tune.report.style as style; style.render(lambda f: f.subplots(), 't', 2)"
+    code += "; sys.exit('matplotlib.pyplot' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
