@@ -1,7 +1,7 @@
 """All that a run will do, worked out and checked before anything is fitted or stored."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mlflow_tune.engine.run import Options, check_options
@@ -16,7 +16,6 @@ from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.scorers import task_of_scorer
 from mlflow_tune.project.scoring import ScoringPlan, check_splits, choose_scoring
 from mlflow_tune.project.searches import (
-    as_spec,
     build_estimator,
     build_search,
     decide_preprocessing,
@@ -37,13 +36,6 @@ class Plan:
     scoring: ScoringPlan
     searches: dict[str, Any]  # unfitted
     notes: tuple[str, ...]
-
-    def with_search(self, name: str, grid: Any) -> "Plan":
-        """With a grid over one of its searches' models. Its config gets it too, so as to repeat."""
-        host = next(key for key, each in self.searches.items() if each.estimator is grid.estimator)
-        spec = as_spec(grid, self.config.searches[host], self.searches[host])
-        config = self.config.but(searches={**self.config.searches, name: spec})
-        return replace(self, config=config, searches={**self.searches, name: grid})
 
 
 def with_seed(config: Config) -> Config:

@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from mlflow_tune.engine.checks import check_search
 from mlflow_tune.engine.sklearn_private import scorer_parts
-from mlflow_tune.engine.spaces import GRIDS, sub_spaces
+from mlflow_tune.engine.spaces import GRIDS
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.config import MAX_BUDGET, Config, Model, Search, Space, Strategy
 from mlflow_tune.project.models import build_model, full_name
@@ -157,25 +157,6 @@ def _check_responses(estimator: Any, space: dict[str, Any], scorers: Mapping[str
                 f"The model cannot predict what {name} scores: it has no {' or '.join(methods)}. "
                 "Choose another model or scorer."
             )
-
-
-def as_spec(grid: Any, host_spec: Search, host: Any) -> Search:
-    """`grid` as a config writes it. Values that the host search lists are written as there."""
-    written = {
-        id(built): value
-        for spec, space in zip(host_spec.space or (), sub_spaces(host), strict=True)
-        for name, values in spec.items()
-        if isinstance(values, list)
-        for value, built in zip(values, space[name], strict=True)
-    }
-    space = {
-        name: [
-            written.get(id(value), list(value) if isinstance(value, tuple) else value)
-            for value in values
-        ]
-        for name, values in grid.param_grid.items()
-    }
-    return Search(strategy="grid", model=host_spec.model).but(space=[space])
 
 
 def _search_class(strategy: str) -> Any:

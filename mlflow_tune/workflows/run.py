@@ -11,7 +11,7 @@ from mlflow_tune.workflows.analyze import top_advice
 from mlflow_tune.workflows.compare import compare_in, pick_winner
 from mlflow_tune.workflows.contest import finish_winner, fit_searches
 from mlflow_tune.workflows.earlier import Earlier, find_earlier
-from mlflow_tune.workflows.handoff import prepare_promotion, promote_own, register_winner
+from mlflow_tune.workflows.handoff import plan_for_promotion, promote_own, register_winner
 from mlflow_tune.workflows.job import Job, with_names
 from mlflow_tune.workflows.outer_run import outer_run
 from mlflow_tune.workflows.run_result import RunResult, closing_lines
@@ -45,7 +45,7 @@ def run_table(job: Job) -> RunResult:
         if winner is None:
             run.status = "FAILED"
 
-    advice = top_advice(winner) if winner else None
+    advice = top_advice(winner, searches) if winner else None
     facts = comparison.to_json() | plan_facts(plan) | {"run_id": run.id, "advice": advice}
     facts |= {"threshold": threshold, "model_uri": model_uri, "model_version": version}
     if job.promote:
@@ -67,8 +67,9 @@ def run_table(job: Job) -> RunResult:
 
 def _with_champion(plan: Plan, store: Store, earlier: Earlier | None) -> Plan:
     """The champion's settings compete too, so that an unlucky search cannot lose them."""
-    for name, grid in prepare_promotion(plan, str(plan.config.register_as), store).items():
-        # A run that has registered its winner takes no new entrant: it may be the champion itself.
-        if not (earlier and earlier.has_registered and name not in earlier.searches):
-            plan = plan.with_search(name, grid)
-    return plan
+    entered = plan_for_promotion(plan, str(plan.config.register_as), store)
+    # A run that has registered its winner takes no new entrant, which may be that very winner.
+    is_late = (
+        earlier and earlier.has_registered and entered.searches.keys() - earlier.searches.keys()
+    )
+    return plan if is_late else entered
