@@ -133,6 +133,7 @@ def odd_inputs(n):
         loop,
         (threading.Lock(), iter([]), n),
         stats.uniform(0, n),
+        stats.rv_discrete(values=([0, n], [0.5, 0.5]))(),
         int_loguniform(1, n),
         functools.partial(f1_score, pos_label=n),
         lambda: n,

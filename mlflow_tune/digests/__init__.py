@@ -20,9 +20,10 @@ from mlflow_tune.digests.code import code_parts, public_name
 from mlflow_tune.digests.data import CHUNK, as_array, data_parts, number_bytes
 
 # Parameters that cannot change an answer.
-HOUSEKEEPING = {"n_jobs", "nthread", "pre_dispatch", "verbose", "verbosity", "memory"}
+HOUSEKEEPING = {"n_jobs", "nthread", "pre_dispatch", "verbose", "verbosity"}
 
 _DEEPEST = 60
+_TABLES = ("xk", "pk", "_histogram")  # of SciPy distributions that are given as values
 _SCALARS = {type(None), bool, int, float, str}
 # Cells whose text is exact and standard, and far quicker to get than their parts.
 _PRINTED = {datetime.date, datetime.datetime, datetime.time, Decimal, UUID, pd.Timestamp, pd.Period}
@@ -117,9 +118,11 @@ def _object_parts(value: Any) -> list[Any]:
         return [kind, value.estimator, _learned(value.estimator)]
     if hasattr(value, "get_params"):
         params = value.get_params(deep=False)
-        return [kind, {name: each for name, each in params.items() if name not in HOUSEKEEPING}]
+        ignored = HOUSEKEEPING | {"memory"} if hasattr(value, "steps") else HOUSEKEEPING
+        return [kind, {name: each for name, each in params.items() if name not in ignored}]
     if hasattr(value, "rvs") and hasattr(value, "dist"):
-        return [value.dist.name, value.args, value.kwds]
+        tables = [each for name, each in vars(value.dist).items() if name in _TABLES]
+        return [value.dist.name, value.args, value.kwds, *tables]
     reduced = value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return [kind, reduced]

@@ -49,7 +49,7 @@ def describe(
     rows = [(_positions(train), _positions(test)) for train, test in folds]
     return Setup(
         strategy=strategy,
-        estimator=_estimator_text(search.estimator),
+        estimator=estimator_text(search.estimator),
         estimator_digest=digest(search.estimator),
         space=describe_space(search),
         space_digest=_space_digest(search),
@@ -76,14 +76,15 @@ def _positions(side: Any) -> Any:
     return np.flatnonzero(rows) if rows.dtype == bool else np.atleast_1d(rows)
 
 
-def _estimator_text(estimator: Any) -> str:
+def estimator_text(estimator: Any) -> str:
     if estimator is None or isinstance(estimator, str):
         return "passthrough"
     inner = [step[1] for step in getattr(estimator, "steps", ())]
-    if hasattr(getattr(estimator, "estimator", None), "fit"):
-        inner = [estimator.estimator]
+    params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    if hasattr(params.get("estimator"), "fit"):
+        inner = [params["estimator"]]
     name = type(estimator).__name__
-    return f"{name}({', '.join(map(_estimator_text, inner))})" if inner else name
+    return f"{name}({', '.join(map(estimator_text, inner))})" if inner else name
 
 
 def _space_digest(search: Any) -> str:

@@ -153,6 +153,7 @@ class _Quantile:
 
     def __init__(self, key: str, name: str, distribution: Any) -> None:
         self.key, self.name, self._distribution = key, name, distribution
+        self._has_quantiles = has_quantiles(distribution)
 
     def suggest(self, trial: Any) -> None:
         trial.suggest_float(self.key, _EDGE, 1 - _EDGE)
@@ -160,13 +161,13 @@ class _Quantile:
     def value(self, position: float) -> Any:
         # Rounded, since the last digits of TPE's arithmetic differ between processors.
         step = round(position / _EDGE)
-        if not has_quantiles(self._distribution):
+        if not self._has_quantiles:
             return self._distribution.rvs(random_state=np.random.RandomState(step))
         value = float(self._distribution.ppf(step * _EDGE))
         return int(value) if is_discrete(self._distribution) and value % 1 == 0 else value
 
     def identity(self, position: float) -> Any:
-        return self.value(position) if has_quantiles(self._distribution) else position
+        return self.value(position) if self._has_quantiles else position
 
 
 _Axis = _Choice | _Quantile

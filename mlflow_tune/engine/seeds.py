@@ -67,8 +67,11 @@ def check_seed(seed: object) -> None:
 def _unfitted_copy(search: Any) -> Any:
     """Unlike `clone`, this takes a generator as `cv`, and keeps a subclass's **kwargs."""
     twin = copy.copy(search)
-    for name in [name for name in vars(twin) if name.endswith("_")]:
-        delattr(twin, name)
+    for name, value in vars(search).items():
+        if name.endswith("_"):
+            delattr(twin, name)
+        elif name.startswith("_") and isinstance(value, list | dict | set):
+            setattr(twin, name, copy.copy(value))  # a subclass may fill it as it fits
     for name, value in settings_of(search).items():
         if name not in ("scoring", "refit") and not isinstance(value, Iterator):
             setattr(twin, name, clone(value, safe=False))

@@ -63,7 +63,12 @@ def is_listed(dimension: object) -> bool:
 
 
 def has_quantiles(dimension: object) -> bool:
-    return hasattr(dimension, "ppf") and hasattr(dimension, "support")
+    """Whether it is a distribution of single numbers that can do more than draw them."""
+    return (
+        hasattr(dimension, "ppf")
+        and hasattr(dimension, "support")
+        and np.ndim(dimension.support()[0]) == 0
+    )
 
 
 def is_discrete(distribution: object) -> bool:

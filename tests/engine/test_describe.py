@@ -7,6 +7,7 @@ from lightgbm import LGBMClassifier
 from scipy import sparse, stats
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import (
@@ -63,6 +64,17 @@ def test_a_grid_is_described():
     assert setup.fold_sizes == ((379, 190), (379, 190), (380, 189))
     assert (setup.data.rows, setup.data.columns, setup.data.fit_params_digest) == (569, 30, "")
     assert setup.versions["numpy"] == np.__version__
+
+
+def test_an_ensemble_names_only_an_estimator_that_it_was_given():
+    model = BaggingClassifier(RandomForestClassifier())
+    assert (
+        setup_of(GridSearchCV(model, {})).estimator == "BaggingClassifier(RandomForestClassifier)"
+    )
+
+
+def test_a_distribution_of_vectors_has_no_quantiles():
+    assert dimension_of(stats.randint([1, 1], [5, 9])).quantiles == ()
 
 
 def test_describing_draws_no_random_number():

@@ -101,8 +101,12 @@ def test_a_subclass_keeps_the_arguments_that_clone_would_lose():
     class Terse(GridSearchCV):
         def __init__(self, estimator, param_grid, **kwargs):
             super().__init__(estimator, param_grid, **kwargs)
+            self._history = []
 
-    assert seeded(Terse(GaussianNB(), {}, cv=2), 0).search.cv == 2
+    search = Terse(GaussianNB(), {}, cv=2)
+    twin = seeded(search, 0).search
+    twin._history.append("fitted")
+    assert (twin.cv, search._history) == (2, [])
 
 
 def test_a_fitted_search_is_copied_unfitted():

@@ -156,6 +156,7 @@ def test_autologged_searches_are_compared_scored_and_registered(client):
     assert client.get_model_version_by_alias("model", "challenger").run_id == good.run_id_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ours_first", [True, False])
 def test_beside_mlflows_autolog_nothing_is_doubled_and_each_can_be_switched_off(client, ours_first):
     switches = [autolog, lambda: mlflow.sklearn.autolog(log_models=False, log_datasets=False)]
