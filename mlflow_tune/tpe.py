@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import ParameterSampler, RandomizedSearchCV, check_cv
 from sklearn.utils import check_random_state
 
-from mlflow_tune.engine.rounds import fit_in_rounds, settle_failures
+from mlflow_tune.engine.sklearn_private import fit_in_rounds, settle_failures
 from mlflow_tune.engine.spaces import sub_spaces
 from mlflow_tune.errors import InputError
 

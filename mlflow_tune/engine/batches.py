@@ -54,7 +54,7 @@ class BatchRun:
         missing = [position for position in order if position not in self._ledger.finished]
         if not missing:
             return
-        blocks = Blocks(in_plain_order=self._pool.size == 1)
+        blocks = Blocks(one_worker=self._pool.size == 1)
 
         def receive(report: Report) -> None:
             blocks.learn(report)

@@ -1,11 +1,8 @@
-"""What a Dask cluster needs beyond joblib's backend for it."""
+"""Connecting to a Dask cluster by its address."""
 
-import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import cloudpickle
 import joblib
 
 from mlflow_tune.errors import InputError, TuneError, redact
@@ -34,32 +31,3 @@ def dask_cluster(address: str) -> Iterator[None]:
             raise TuneError(redact(f"{message} {address}")) from None
         with joblib.parallel_config(backend="dask"):
             yield
-
-
-class Courier:
-    """Sends data to a Dask cluster once. For any other backend, the data is its own handle."""
-
-    def __init__(self, backend: Any) -> None:
-        is_dask = type(backend).__name__ == "DaskDistributedBackend"
-        self._client = backend.client if is_dask else None
-        self._sent: dict[str, Any] = {}
-
-    def send(self, key: str, data: Any) -> Any:
-        if self._client is None:
-            return data
-        if key not in self._sent:
-            import dask
-
-            # Scattered data dies with the last worker that holds it. The result of a task does
-            # not: the scheduler keeps the task, and runs it again. That is worth a large graph.
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-                packed = cloudpickle.dumps(data)
-                self._sent[key] = self._client.submit(
-                    pickle.loads, packed, key=f"mlflow-tune-{key}"
-                )
-        return self._sent[key]
-
-
-def received(handle: Any) -> Any:
-    """Dask fills in its handles, but joblib bypasses a cluster that is down to one thread."""
-    return handle.result() if hasattr(handle, "result") else handle

@@ -5,23 +5,26 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
-from mlflow_tune.engine import cluster, fit_warnings
+from mlflow_tune.engine import fit_warnings
 from mlflow_tune.engine.work import Fold, Job, Report, Task
 from mlflow_tune.engine.worker import run_task
 
+# Takes a key and some data, and gives for each item what a task carries in its place.
+Send: TypeAlias = Callable[[str, Sequence[Any]], Sequence[Any]]
+
 
 class Pool:
-    def __init__(self, parallel: Any, backend: Any, job: Job) -> None:
+    def __init__(self, parallel: Any, backend: Any, job: Job, send: Send) -> None:
         self.size: int = joblib.effective_n_jobs(parallel.n_jobs)
         self._parallel = parallel
-        self._courier = cluster.Courier(backend)
+        self._send = send
         self._job = job
         # Loky's workers would outlive a killed parent by minutes. Windows cannot tell them.
         watched = isinstance(backend, LokyBackend) and os.name == "posix"
@@ -31,8 +34,8 @@ class Pool:
         self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[Report], None]
     ) -> None:
         """Pass each report to `receive`, in this thread, as its task finishes."""
-        job = self._courier.send(f"search-{self._job.token}", self._job)
-        sent = [self._courier.send(f"fold-{fold.key}{self._job.token}", fold) for fold in folds]
+        (job,) = self._send("data", [self._job])
+        sent = self._send("".join(fold.key for fold in folds), folds)
         calls = (joblib.delayed(_work)(job, sent[task.fold], task, self._parent) for task in tasks)
         with fit_warnings.listening(self._job.warning_filters):
             if self._parallel.return_generator:
@@ -62,14 +65,24 @@ def open_pool(search: Any, job: Job) -> Iterator[Pool]:
         batch_size=1,
         return_as="generator_unordered" if backend.supports_return_generator else "list",
     )
-    with parallel:
-        yield Pool(parallel, backend, job)
+    with _delivery(backend, job) as send, parallel:
+        yield Pool(parallel, backend, job, send)
+
+
+def _delivery(backend: Any, job: Job) -> AbstractContextManager[Send]:
+    if type(backend).__name__ != "DaskDistributedBackend":
+        return nullcontext(lambda _, items: items)
+    from mlflow_tune.engine.dask_delivery import delivery
+
+    return delivery(backend.client, job.token)
 
 
 def _work(job: Any, fold: Any, task: Task, parent: int | None) -> Report:
     if parent not in (None, os.getpid()):
         _exit_with(parent)
-    return run_task(cluster.received(job), cluster.received(fold), task)
+    if isinstance(job, Job):
+        return run_task(job, fold, task)
+    return run_task(job.redeem(), fold.redeem(), task)
 
 
 @cache

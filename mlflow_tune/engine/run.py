@@ -23,6 +23,7 @@ from mlflow_tune.engine.pool import open_pool
 from mlflow_tune.engine.results import Result, to_results
 from mlflow_tune.engine.seam import Batch, fit_through
 from mlflow_tune.engine.sharing.plan import Planner
+from mlflow_tune.engine.sharing.quick_refit import quick_refit
 from mlflow_tune.engine.sharing.store import STORE
 from mlflow_tune.engine.sklearn_private import FitState
 from mlflow_tune.engine.work import Fold, Job
@@ -72,7 +73,7 @@ def run_search(
     with marked_as_search():
         with ExitStack() as resources:
             engine = _Engine(search, options, listener, stored, resources)
-            fit_through(search, X, y, params, engine.run_batch)
+            fit_through(search, X, y, params, engine)
         if not engine.rounds:
             raise InputError(
                 f"{type(search).__name__} cannot be tracked: it runs its fits itself, "
@@ -98,6 +99,7 @@ class _Engine:
         self._listener = listener
         self._stored = stored
         self._resources = resources
+        self._token = uuid.uuid4().hex
         self._budget = Budget(search, options)
         self._rows_on_other_folds: set[int] = set()
         self.rounds = 0
@@ -134,7 +136,7 @@ class _Engine:
             state.arguments["score_params"],
         )
         self._job = Job(
-            token=uuid.uuid4().hex,
+            token=self._token,
             estimator=state.estimator,
             X=state.X,
             y=state.y,
@@ -144,8 +146,13 @@ class _Engine:
             echo_warnings=self._options.echo_warnings,
         )
         self._planner = Planner(self._job, share_work=self._options.share_work)
-        self._resources.callback(STORE.forget, self._job.token)
+        self._resources.callback(STORE.forget, self._token)
         self._pool = self._resources.enter_context(open_pool(self._search, self._job))
+
+    def before_refit(self, state: FitState) -> None:
+        STORE.forget(self._token)  # the refit needs the memory more
+        if self._options.share_work:
+            self._resources.enter_context(quick_refit(state.estimator))
 
     def winner_on_own_folds(self) -> tuple[FoldResult, ...]:
         """Halving subsamples the test side too, so its scores compare with no other search's."""
@@ -158,7 +165,7 @@ class _Engine:
         batch = Batch(0, True, None, [self._search.best_params_], self._own_folds)
         ledger = Ledger(batch, 0, {}, lambda _: None)
         with ExitStack() as resources, global_rng.undisturbed():
-            resources.callback(STORE.forget, job.token)
+            resources.callback(STORE.forget, self._token)
             pool = resources.enter_context(open_pool(self._search, job))
             BatchRun(batch, ledger, self._planner, pool).run(self._budget)
         return ledger.rows()[0]

@@ -10,29 +10,35 @@ from collections.abc import Iterable, Iterator
 from mlflow_tune.engine.sharing.plan import Group
 from mlflow_tune.engine.work import Fit, Report
 
-_TASK_SECONDS = 0.05
+_SENT_TASK_SECONDS = 0.04  # long enough for sending it to a worker not to count
 _WORK_PER_REPEAT = 4  # a task should fit for this many times as long as it repeats shared steps
-_MOST_GROUPS = 32
+_MOST_GROUPS = 16
+_MEMORY = 0.9  # how long a slow fit keeps blocks small: the next candidate may be as slow
 
 
 class Blocks:
-    def __init__(self, *, in_plain_order: bool) -> None:
-        """`in_plain_order`: one worker runs it all, so the order of global draws is fixed."""
-        self._in_plain_order = in_plain_order
+    def __init__(self, *, one_worker: bool) -> None:
+        self._one_worker = one_worker
         self._size = 1
+        self._wanted_size = 1
+        self._group_seconds = 0.0
 
     def cut(self, groups: Iterable[Group]) -> Iterator[tuple[Fit, ...]]:
         for alone, run in itertools.groupby(groups, self._must_run_alone):
             while block := list(itertools.islice(run, 1 if alone else self._size)):
                 yield tuple(fit for group in block for fit in group.fits)
+                self._size = min(2 * self._size, self._wanted_size)
 
     def _must_run_alone(self, group: Group) -> bool:
-        return self._in_plain_order and group.may_draw
+        """With one worker, global draws come in a fixed order: a candidate's folds in turn."""
+        return self._one_worker and group.may_draw
 
     def learn(self, report: Report) -> None:
-        seconds = report.trials[-1].ended - report.trials[0].started - report.repeated_seconds
-        wanted = max(_TASK_SECONDS, _WORK_PER_REPEAT * report.repeated_seconds)
-        # Candidates that came almost free with another say nothing about the next group's cost.
+        # The slowest, since candidates that came almost free with another say nothing.
         slowest = max(trial.ended - trial.started for trial in report.trials)
-        each = max(seconds / len(report.trials), slowest - report.repeated_seconds, 1e-6)
-        self._size = max(1, min(_MOST_GROUPS, int(wanted / each)))
+        self._group_seconds = max(
+            slowest - report.repeated_seconds, _MEMORY * self._group_seconds, 1e-6
+        )
+        shortest = 0.0 if self._one_worker else _SENT_TASK_SECONDS
+        seconds = max(shortest, _WORK_PER_REPEAT * report.repeated_seconds)
+        self._wanted_size = max(1, int(min(_MOST_GROUPS, seconds / self._group_seconds)))

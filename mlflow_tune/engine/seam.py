@@ -38,14 +38,17 @@ class Batch:
             self.callbacks[candidate, fold] = callbacks
 
 
-class RunBatch(Protocol):
-    def __call__(self, state: private.FitState, batch: Batch) -> list[Result]:
+class Engine(Protocol):
+    def run_batch(self, state: private.FitState, batch: Batch) -> list[Result]:
         """A result for each candidate and fold, in that order."""
 
+    def before_refit(self, state: private.FitState) -> None:
+        """All batches have run."""
 
-def fit_through(search: Any, X: Any, y: Any, params: Mapping[str, Any], run: RunBatch) -> None:
-    """Fit `search` with its own `fit`, while `run` does the cross-validation."""
-    seam = _Seam(search, run)
+
+def fit_through(search: Any, X: Any, y: Any, params: Mapping[str, Any], engine: Engine) -> None:
+    """Fit `search` with its own `fit`, while `engine` does the cross-validation."""
+    seam = _Seam(search, engine)
     seam.attach()
     try:
         type(search).fit(search, X, y, **params)
@@ -54,9 +57,9 @@ def fit_through(search: Any, X: Any, y: Any, params: Mapping[str, Any], run: Run
 
 
 class _Seam:
-    def __init__(self, search: Any, run: RunBatch) -> None:
+    def __init__(self, search: Any, engine: Engine) -> None:
         self._search = search
-        self._run = run
+        self._engine = engine
         self._incomplete: set[int] = set()  # rows with a fold that was not run
 
     def attach(self) -> None:
@@ -68,6 +71,7 @@ class _Seam:
             state = private.fit_state(evaluate_candidates)
             state.parallel.__exit__(None, None, None)  # we bring our own workers
             propose(self._evaluator(evaluate_candidates, state), **keywords)
+            self._engine.before_refit(state)
             self.attach()
 
         setattr(self._search, private.RUN_SEARCH, run_search)
@@ -94,7 +98,7 @@ class _Seam:
             batch.add(call)
         if not batch.params:
             return []  # scikit-learn has the message for that
-        results = self._run(state, batch)
+        results = self._engine.run_batch(state, batch)
         self._incomplete.update(
             batch.first_row + position // len(batch.folds)
             for position, result in enumerate(results)

@@ -1,5 +1,6 @@
 """The one home of scikit-learn's private names. A test fails when any of them moves."""
 
+import functools
 import inspect
 import math
 import time
@@ -9,10 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from sklearn import config_context
+from sklearn.base import _fit_context
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.model_selection._validation import _fit_and_score, _score
+from sklearn.model_selection._validation import (
+    _fit_and_score,
+    _insert_error_scores,
+    _score,
+    _warn_or_raise_about_fit_failures,
+)
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.validation import _check_method_params
@@ -100,6 +107,20 @@ def fit_and_score_with(
         _safe_split=split,
         _score=lambda _, *arguments: _score(fitted(), *arguments),
     )
+
+
+def fit_in_rounds(check_cv: Callable[..., Any]) -> Any:
+    """`BaseSearchCV.fit` for rounds so small that a whole one may fail: see `settle_failures`."""
+    plain = inspect.unwrap(BaseSearchCV.fit)
+    fit = rebound(plain, check_cv=check_cv, _warn_or_raise_about_fit_failures=lambda *_: None)
+    return _fit_context(prefer_skip_nested_validation=False)(functools.wraps(plain)(fit))
+
+
+def settle_failures(search: Any, results: list[dict[str, Any]]) -> None:
+    """What `fit` does after a batch: warn if some fits failed, and raise if all did."""
+    _warn_or_raise_about_fit_failures(results, search.error_score)
+    if callable(search.scoring):
+        _insert_error_scores(results, search.error_score)
 
 
 def callback_arguments(call: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,8 +13,12 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 
 from mlflow_tune.engine.sharing import quick_forest
+from tests.support.engine import against_plain
 
 X, y = make_classification(70, 6, n_informative=4, n_classes=3, random_state=0)
 WITH_GAPS = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
@@ -99,3 +105,12 @@ def test_threads_keep_the_trees_in_order():
     quick_forest.fit(forest, X, y, {})
     forest.set_params(n_jobs=None)
     assert_same_forest(forest, clone(forest).fit(X, y), X)
+
+
+@pytest.mark.parametrize("winner", [{"forest__max_depth": [2]}, {"forest": [Ridge()]}])
+def test_the_refit_is_quick_and_leaves_no_trace(checks, winner):
+    model = Pipeline([("forest", RandomForestRegressor(4, random_state=0))])
+    refit = against_plain(GridSearchCV(model, winner, cv=2), X, y).search.best_estimator_
+    assert checks == ([] if "forest" in winner else [True] * 3)
+    assert vars(refit[-1]).keys() == vars(clone(refit).fit(X, y)[-1]).keys()
+    assert b"mlflow_tune" not in pickle.dumps(refit)

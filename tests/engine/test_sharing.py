@@ -265,10 +265,10 @@ def test_repeated_draws_are_fitted_once_but_lookalikes_are_not(fits):
 
 def test_steps_too_big_to_keep_are_still_shared_within_a_block(fits, monkeypatch):
     monkeypatch.setattr(STORE, "cap", 100)
-    monkeypatch.setattr("mlflow_tune.engine.schedule._TASK_SECONDS", 1e6)
+    monkeypatch.setattr("mlflow_tune.engine.schedule._WORK_PER_REPEAT", 1e9)
     model = make_pipeline(StandardScaler(), Ridge(random_state=0))
-    against_plain(grid(model, {"ridge__alpha": range(1, 9)}), X, y)
-    assert fits["standardscaler"] == 4  # a block of one, then the other seven, on two folds
+    against_plain(grid(model, {"ridge__alpha": range(1, 8)}), X, y)
+    assert fits["standardscaler"] == 6  # blocks of one, two and four, on two folds
 
 
 def test_the_store_stays_within_its_cap_and_forgets_a_search():

@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 
+import cloudpickle
+import numpy as np
 import psutil
 import pytest
 from sklearn import clone
@@ -26,11 +28,16 @@ X, y = make_regression(300, 8, noise=5, random_state=0)
 FOREST = GridSearchCV(
     make_pipeline(StandardScaler(), RandomForestRegressor(random_state=0)),
     {
-        "randomforestregressor__n_estimators": [5, 20],
+        "randomforestregressor__n_estimators": [3, 8],
         "randomforestregressor__min_samples_leaf": range(1, 13),
     },
     cv=3,
 )
+
+
+@pytest.fixture(scope="module")
+def local():
+    return clone(FOREST).fit(X, y)
 
 
 @pytest.fixture(scope="module")
@@ -52,42 +59,71 @@ def dask(local_cluster):
         yield get_client()
 
 
-def data_key(client):
-    return next(key for key in client.who_has() if key.startswith("mlflow-tune-search"))
+def parcels(client):
+    """The names of what the scheduler and the workers hold for us."""
+    held = [
+        client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins)),
+        *client.run(lambda dask_worker: list(dask_worker.plugins)).values(),
+    ]
+    return [name for names in held for name in names if name.startswith("mlflow-tune")]
+
+
+def arrive(log):
+    with log.open("a") as file:
+        print(os.getpid(), file=file)
+    return X
+
+
+class Table:
+    """Stands for `X`, and notes each process in which it is unpickled."""
+
+    def __init__(self, log):
+        self.log, self.shape = log, X.shape
+
+    def __getitem__(self, rows):
+        return X[rows]
+
+    def __reduce__(self):
+        return arrive, (self.log,)
 
 
 @pytest.mark.slow
-def test_dask_gives_the_local_results_and_each_worker_gets_the_data_once(dask):
-    class Watched(Run):
-        def finished(self, candidate):
-            super().finished(candidate)
-            self.key = data_key(dask)
-
-    run = Watched(clone(FOREST)).fit(X, y)
-    assert_same_results(run.search, clone(FOREST).fit(X, y))
-    transfers = dask.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
-    arrivals = [each for log in transfers.values() for each in log if run.key in each["keys"]]
-    assert len(arrivals) == 1  # the other worker had it from the scheduler
+def test_dask_gives_the_local_results_and_each_worker_gets_the_data_once(local, dask, tmp_path):
+    cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    log = tmp_path / "arrivals"
+    run = run_engine(clone(FOREST).set_params(refit=False), Table(log), y)
+    np.testing.assert_array_equal(*(s.cv_results_["mean_test_score"] for s in (run.search, local)))
+    assert sorted(map(int, log.read_text().split())) == sorted(dask.run(os.getpid).values())
+    assert not parcels(dask)
 
 
 @pytest.mark.slow
-def test_dask_survives_the_death_of_every_worker_that_holds_the_data(dask):
-    killed = []
+def test_dask_survives_the_death_of_every_worker_that_holds_the_data(local, dask):
+    doomed = list(dask.run(os.getpid).values())
 
     class Killer(Run):
         def finished(self, candidate):
+            for pid in () if self.candidates else doomed:
+                os.kill(pid, signal.SIGKILL)
             super().finished(candidate)
-            if not killed:
-                holders = dask.who_has()[data_key(dask)]
-                killed.extend(dask.run(os.getpid, workers=list(holders)).values())
-                for pid in killed:
-                    os.kill(pid, signal.SIGKILL)
 
     run = Killer(clone(FOREST)).fit(X, y)
-    assert killed
-    assert not set(killed) & set(dask.run(os.getpid).values())
-    assert_same_results(run.search, clone(FOREST).fit(X, y))
+    assert not set(doomed) & set(dask.run(os.getpid).values())
+    assert_same_results(run.search, local)
     assert len(run.candidates) == 24
+
+
+@pytest.mark.slow
+def test_data_leaves_the_cluster_with_a_caller_that_never_cleans_up(dask, local_cluster):
+    from distributed import Client
+
+    from mlflow_tune.engine.dask_delivery import delivery
+
+    with Client(local_cluster, set_as_default=False) as caller:
+        never_left = delivery(caller, "token")
+        never_left.__enter__()("data", [X])
+        assert len(parcels(dask)) == 3
+    assert wait_for(lambda: not parcels(dask), 20)
 
 
 @pytest.mark.slow

@@ -13,10 +13,8 @@ from sklearn.utils.metadata_routing import process_routing
 from mlflow_tune.engine import sklearn_private as private
 from mlflow_tune.engine.sharing.recipe import Recipe, Step, configured
 from mlflow_tune.engine.sharing.rules import limits_of
-from mlflow_tune.engine.sharing.trust import Trust, class_name, trust
+from mlflow_tune.engine.sharing.trust import PIPELINES, Trust, class_name, trust
 from mlflow_tune.engine.work import Job
-
-_PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
 
 
 class RecipeBook:
@@ -123,7 +121,7 @@ def _with_family(recipe: Recipe) -> Recipe:
 
 
 def _is_plain_pipeline(estimator: Any, params: Mapping[str, Any]) -> bool:
-    if class_name(estimator) not in _PIPELINES or private.has_callbacks(estimator):
+    if class_name(estimator) not in PIPELINES or private.has_callbacks(estimator):
         return False
     names = {name for name, _ in estimator.steps}
     return (

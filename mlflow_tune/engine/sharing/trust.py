@@ -15,6 +15,8 @@ import numpy as np
 
 from mlflow_tune.engine.sklearn_private import has_callbacks
 
+PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
+
 _LIBRARIES = {"sklearn", "skrub", "imblearn", "xgboost", "lightgbm"}
 _NONE_IS_A_FIXED_SEED = {"xgboost", "lightgbm"}
 _EXCEPT_MODULES = (".tests.", "sklearn.utils.", "sklearn.frozen.", "skrub._data_ops.")
