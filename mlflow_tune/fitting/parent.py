@@ -38,6 +38,9 @@ class Parent:
         progress.restart_clock()
 
     def add(self, candidate: Candidate) -> None:
+        earlier = self._candidates.get(candidate.index)
+        if earlier and earlier.run_id:  # its error ended the search before its other folds ran
+            self.run.other(earlier.run_id).send("delete")
         is_begun = self._unclosed.pop(candidate.index, None) is not None
         token = layout.write_candidate(self.run, self._record.setup, candidate, again=is_begun)
         self._count(replace(candidate, run_id=token))
@@ -108,6 +111,8 @@ def _announce(run: OpenRun, setup: Setup, resumed: StoredSearch | None) -> str:
     stored = resumed.run.data.params if resumed else {}
     params = layout.setup_params(setup)
     run.log(params={key: params[key] for key in params if names.key(key) not in stored})
+    if resumed and names.ERROR in resumed.run.data.tags:
+        run.log(tags={names.ERROR: ""})
     run.writer.settle(BRIEF_WAIT_SECONDS)
     layout.write_dataset(run, setup)
     return run.store.run_url(run.experiment_id, run.id) or run.store.ui_command()

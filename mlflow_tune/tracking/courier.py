@@ -103,6 +103,9 @@ class Courier:
             return  # it was resumed elsewhere while this message lay on disk
         mlflow_private.set_status(self._client, message["run"], message["status"], message["end"])
 
+    def _delete(self, message: Message) -> None:
+        self._client.delete_run(message["run"])
+
     def _attach(self, message: Message) -> None:
         content = self._outbox.path_of(message).read_bytes()
         if message["is_text"]:

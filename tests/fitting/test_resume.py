@@ -81,6 +81,21 @@ def test_resuming_fits_only_what_is_missing_and_ends_as_if_uninterrupted(client,
     assert resumed.model_version_ == 1
 
 
+def test_a_candidate_whose_error_ended_the_search_is_tried_again(client, monkeypatch):
+    def fail_at_level_2(estimator, X):
+        if estimator.level == 2:
+            raise MemoryError
+
+    search = scripted_grid(4, error_score="raise")
+    with monkeypatch.context() as while_short_of_memory, pytest.raises(MemoryError):
+        while_short_of_memory.setattr(Scripted, "hook", fail_at_level_2)
+        TrackedSearch(search).fit(X, y)
+    resumed = TrackedSearch(search, resume="last").fit(X, y)
+    assert_stored_whole(client, resumed.run_id_, resumed.cv_results_)
+    assert {run.info.status for run in runs(client)} == {"FINISHED"}
+    assert not client.get_run(resumed.run_id_).data.tags.get("tune.error")
+
+
 def test_resuming_a_finished_search_changes_nothing(client, fits):
     first = TrackedSearch(scripted_grid(), register_as="m").fit(X, y)
     fits.count = 0
