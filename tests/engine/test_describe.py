@@ -74,7 +74,7 @@ def test_an_ensemble_names_only_an_estimator_that_it_was_given():
 
 
 def test_a_distribution_of_vectors_has_no_quantiles():
-    assert dimension_of(stats.randint([1, 1], [5, 9])).quantiles == ()
+    assert dimension_of(stats.norm(np.zeros(2))).quantiles == ()
 
 
 def test_describing_draws_no_random_number():
