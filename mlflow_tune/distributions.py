@@ -25,6 +25,15 @@ def int_loguniform(low: int, high: int) -> Any:
     return _IntLogUniform(name="int_loguniform", shapes="low, high")(int(low), int(high))
 
 
+def between(kind: str, low: Any, high: Any) -> Any:
+    """A distribution by its two ends, both included, whatever SciPy's arguments mean."""
+    if kind == "uniform":
+        return stats.uniform(low, high - low)
+    if kind == "randint":
+        return stats.randint(low, high + 1)
+    return int_loguniform(low, high) if kind == "int_loguniform" else stats.loguniform(low, high)
+
+
 def _is_whole(number: object) -> bool:
     return isinstance(number, Real) and not isinstance(number, bool) and number % 1 == 0
 

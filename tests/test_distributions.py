@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import ParameterSampler
 
 from mlflow_tune import InputError, int_loguniform
+from mlflow_tune.distributions import between
 
 
 def test_both_ends_are_drawn_and_each_decade_is_equally_likely():
@@ -43,3 +44,9 @@ def test_it_pickles_and_gives_scikit_learn_whole_numbers():
 def test_bad_ends_are_refused(ends):
     with pytest.raises(InputError, match="whole numbers"):
         int_loguniform(*ends)
+
+
+@pytest.mark.parametrize("kind", ["uniform", "loguniform", "randint", "int_loguniform"])
+def test_between_includes_both_ends(kind):
+    frozen = between(kind, 2, 9)
+    assert (frozen.dist.name, frozen.support()) == (kind, (2, 9))
