@@ -39,8 +39,7 @@ def of_keys(keys: Any) -> Hashes:
         for key in distinct
     ]
     digits = [text.lstrip("0") if text.isdigit() else text for text in texts]
-    hashes: Hashes = pd.util.hash_array(np.array(digits, dtype=object))[codes]
-    return hashes
+    return _of_texts(digits)[codes]
 
 
 def _chunks(X: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -71,8 +70,12 @@ def _of_cells(column: pd.Series) -> Hashes:
         codes, distinct = pd.factorize(column)
     except TypeError:  # cells such as lists
         codes, distinct = pd.factorize(column.map(str))
-    texts = np.array([*(str(cell).strip() for cell in distinct.tolist()), ""], dtype=object)
-    hashes: Hashes = pd.util.hash_array(texts, categorize=False)[codes]
+    return _of_texts([*(str(cell).strip() for cell in distinct.tolist()), ""])[codes]
+
+
+def _of_texts(texts: list[str]) -> Hashes:
+    encoded = np.array([text.encode(errors="surrogatepass") for text in texts], dtype=object)
+    hashes: Hashes = pd.util.hash_array(encoded, categorize=False)
     return hashes
 
 

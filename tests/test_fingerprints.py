@@ -25,6 +25,11 @@ def test_saving_a_table_again_changes_nothing():
     np.testing.assert_array_equal(of_rows(first), of_rows(again[::-1])[::-1])
 
 
+def test_the_recipe_is_the_one_that_stored_versions_were_made_with():
+    row = pd.DataFrame({"a": [1.5], "b": ["é"], "c": pd.to_datetime(["2024-01-01"])})
+    assert [*of_rows(row), *of_keys(["C1"])] == [8959575745835402052, 12927426055305053718]
+
+
 def test_keys_are_the_same_as_numbers_or_text():
     assert len({*of_keys([12]), *of_keys([12.0]), *of_keys([" 012"])}) == 1
     assert len({*of_keys([2**60, 2**60 + 1, 12])}) == 3

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.commands import all_runs
+from tests.support.searches import runs
 from tests.support.team import EXAMPLE, Team
 
 pytestmark = pytest.mark.slow
@@ -54,7 +54,7 @@ def test_three_weeks_promote_the_better_model_and_never_score_a_trained_row(
         champions.append(int(client.get_registered_model(name).aliases["champion"]))
     assert champions == [1, 2, 2]
 
-    third, second, _ = all_runs(client, "promotion")
+    third, second, _ = runs(client, "promotion")
     assert second.data.tags["tune.evidence"] == third.data.tags["tune.evidence"] == kind
     assert third.data.metrics["gain_high"] < 0 < second.data.metrics["gain_low"]
     scored = pd.read_csv(log, sep=" ", names=["for_promotion", "trained_on"])

@@ -147,7 +147,11 @@ def on_folds(challenger: Version, champion: Version | None) -> Evidence | None:
     setup, ours = record.setup, record.winner.scores(record.metric)
     if champion is None:
         theirs = np.array(record.baseline)
-    elif champion.record and champion.record.winner and shares_folds(setup, champion):
+    elif (
+        champion.record
+        and champion.record.winner
+        and shares_folds(setup, challenger.training, champion)
+    ):
         theirs = champion.record.winner.scores(champion.record.metric)
     else:
         return None
@@ -164,12 +168,21 @@ def same_task(a: Setup, b: Setup) -> bool:
     return (a.data.digest, a.scoring.digest) == (b.data.digest, b.scoring.digest)
 
 
-def shares_folds(setup: Setup, champion: Version) -> bool:
+def shares_folds(setup: Setup, training: Training | None, champion: Version) -> bool:
     if champion.record is None or champion.is_thresholded:
         return False
     other = champion.record.setup
-    same_weights = setup.data.score_params_digest == other.data.score_params_digest
-    return same_task(setup, other) and setup.folds_digest == other.folds_digest and same_weights
+    return (
+        (setup.data.digest == other.data.digest or _same_rows(training, champion.training))
+        and setup.folds_digest == other.folds_digest
+        and setup.scoring.digest == other.scoring.digest
+        and setup.data.score_params_digest == other.data.score_params_digest
+    )
+
+
+def _same_rows(a: Training | None, b: Training | None) -> bool:
+    """Of one file, though the two may read different columns of it."""
+    return bool(a and b and (a.split_digest, a.target) == (b.split_digest, b.target))
 
 
 def refit_notes(*versions: Version | None) -> tuple[str, ...]:

@@ -29,9 +29,7 @@ def describe_version(
         ),
         Paragraph.of(_code(source), label="Code"),
         *notes,
-        Paragraph.of(
-            "by its alias, or with /N for this version in place of @challenger.", label="Load it"
-        ),
+        Paragraph.of("with MLflow alone.", label="Load it"),
         Code(_loading(model_name)),
         *_repeating(record, command),
     ]
@@ -74,7 +72,7 @@ def _code(source: Mapping[str, str]) -> str:
 
 
 def _loading(model_name: str) -> str:
-    uri = f"models:/{model_name}@challenger"
+    uri = f"models:/{model_name}/<version>"  # the number is filled in once the store gives it
     return (
         f"model = mlflow.pyfunc.load_model({uri!r})\n"
         'model.predict(rows)  # for probabilities: params={"method": "predict_proba"}'

@@ -32,6 +32,8 @@ def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
     """With the champion's settings as one more search. Refuses a run that could not be judged."""
     champion = versions.find_champion(store, model_name)
     if champion is None:
+        if plan.config.threshold and not plan.holdout:
+            raise InputError("--promote needs a holdout on which to judge a tuned threshold.")
         return plan
     try:
         _check_evidence_will_come(plan, champion, store)
@@ -41,10 +43,6 @@ def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
             f"Run without --promote. {FIX}"
         ) from None
     return with_settings_of(champion.record, plan) if champion.record else plan
-
-
-def prepare_promotion(plan: Plan, model_name: str, store: Store) -> dict[str, Any]:
-    return plan_for_promotion(plan, model_name, store).searches
 
 
 def _split(plan: Plan) -> Split:
@@ -70,7 +68,7 @@ def _will_share_scores(plan: Plan, champion: Version) -> bool:
     same_holdout = held and record.holdout and record.holdout.digest == digest(held.X, held.y)
     if same_holdout and same_task(setup, record.setup):
         return True
-    return shares_folds(setup, champion) and not plan.config.threshold
+    return shares_folds(setup, _split(plan).training(), champion) and not plan.config.threshold
 
 
 def _setup(plan: Plan, search: Any) -> Setup:

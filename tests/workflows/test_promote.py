@@ -14,7 +14,8 @@ from mlflow_tune import TrackedSearch
 from mlflow_tune.project.holdout import in_keyed_holdout
 from mlflow_tune.workflows import evidence
 from mlflow_tune.workflows.promote import promote
-from tests.support.commands import all_runs, facts_of, invoke, write_config
+from tests.support.commands import facts_of, invoke, write_config
+from tests.support.searches import runs
 
 FEATURES = ["signal", "noise"]
 KEYED = {"key": "id"}
@@ -105,10 +106,10 @@ def test_by_key_a_better_model_moves_the_alias_and_the_attempt_is_on_record(clie
 def test_a_worse_model_is_kept_out_until_forced_and_a_dry_run_changes_nothing(client):
     assert run(table(200), "--promote", holdout=KEYED)["promoted"]
     run(table(300), weak=True, holdout={"key": "id", "size": 0.5})
-    before = len(all_runs(client))
+    before = len(runs(client))
     dry = facts_of("promote", "churn", "--dry-run", "--min-gain", "-1")
     assert (dry["would_promote"], dry["promoted"], dry["run_id"]) == (True, False, None)
-    assert (len(all_runs(client)), champion(client)) == (before, 1)
+    assert (len(runs(client)), champion(client)) == (before, 1)
 
     kept = facts_of("promote", "churn")
     held = table(300)[in_keyed_holdout(table(300)["id"], 0.2)]  # the smaller of the two holdouts
@@ -120,17 +121,17 @@ def test_a_worse_model_is_kept_out_until_forced_and_a_dry_run_changes_nothing(cl
     assert tags["tune.reason"] == "<b>audit</b>"
     assert "<b>" not in tags["mlflow.note.content"]
     assert facts_of("promote", "churn", "--version", 1, "--force", "roll back")["champion"] == 1
-    assert len(all_runs(client, "promotion")) == 4
+    assert len(runs(client, "promotion")) == 4
 
 
 @pytest.mark.slow
 def test_a_random_holdout_or_another_key_of_a_grown_table_is_no_evidence(client):
     run(table(200), "--promote")
-    before = len(all_runs(client))
+    before = len(runs(client))
     assert "holdout: {key: COLUMN}" in refused_run(table(300))
     assert "drawn at random" in refused_run(table(300), holdout=KEYED)
     assert "no fair evidence" in refused_run(table(200), seed=2)
-    assert len(all_runs(client)) == before
+    assert len(runs(client)) == before
 
     run(table(300), holdout=KEYED)
     result = facts_of("promote", "churn")
@@ -197,6 +198,8 @@ def test_the_same_folds_serve_without_a_holdout_but_not_for_a_threshold():
     second = run(table(200), "--promote", holdout=0, strength=0.5)
     assert first["promotion"]["champion_score"] == 0.5
     assert (first["promoted"], second["promotion"]["evidence"]) == (True, "folds")
+    third = run(table(200), "--promote", holdout=0, weak=True)["promotion"]
+    assert (third["evidence"], third["outcome"]) == ("folds", "kept")
     assert "no holdout" in refused_run(table(200), holdout=0, threshold="f1")
 
 
@@ -305,4 +308,4 @@ def test_bad_input_gets_one_message_and_no_run(client):
     for message, arguments in cases.items():
         result = invoke("promote", *arguments)
         assert (result.exit_code, message in " ".join(result.stderr.split())) == (2, True), message
-    assert all_runs(client, "promotion") == []
+    assert runs(client, "promotion") == []

@@ -1,5 +1,6 @@
 """What a model takes and gives, read off the training input's types. No row is kept."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,9 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
         column = _column(pd.Series(X, dtype=object), closed=False)
         if column["kind"] == "text":
             return {"kind": "texts", "column": column, "series": isinstance(X, pd.Series)}
-    if isinstance(X, np.ndarray) and X.ndim == 2:
-        return {"kind": "array", "dtype": X.dtype, "width": X.shape[1]}
+    with suppress(ValueError):  # rows of different lengths
+        if (array := np.asarray(X)).ndim == 2 and (array is X or array.dtype.kind in "biuf"):
+            return {"kind": "array", "dtype": array.dtype, "width": array.shape[1]}
     return {"kind": "other"}
 
 

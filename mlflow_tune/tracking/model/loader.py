@@ -121,7 +121,7 @@ def _numbers(column: pd.Series, spec: Spec) -> pd.Series:
     if column.dtype == dtype:
         return column
     cells = _cells(column)
-    if cells.dtype == object:
+    if cells.dtype == object and pd.api.types.infer_dtype(cells) != "integer":
         if dtype.kind == "b":
             cells = cells.map(lambda cell: _TRUTHS.get(str(cell).lower(), cell))
         # Python reads decimals exactly, where `pd.to_numeric` can be off in the last place.
@@ -162,7 +162,7 @@ def _dates(column: pd.Series, spec: Spec) -> pd.Series:
     moments = pd.DatetimeIndex([_moment(cell, spec["format"], zone) for cell in distinct] + [None])
     dates = pd.Series(moments[codes], index=column.index)
     if dtype.kind != "M":
-        return dates.dt.date
+        return dates.dt.date.where(dates.notna(), None)
     return (dates.dt.tz_localize(zone) if dates.dt.tz is None else dates).astype(dtype)
 
 
@@ -185,12 +185,14 @@ def _categories(column: pd.Series, spec: Spec) -> pd.Series:
     dtype = spec["dtype"]
     plain = column.astype(object) if isinstance(column.dtype, pd.CategoricalDtype) else column
     values = _CONVERTERS[spec["values"]["kind"]](plain, spec["values"])
-    unseen = values.notna() & ~values.isin(dtype.categories)
-    if spec["closed"] or not unseen.any():
-        return values.mask(unseen).astype(dtype)
-    # After the known ones, whose codes must not move.
-    categories = [*dtype.categories, *values[unseen].unique()]
-    return values.astype(pd.CategoricalDtype(categories, dtype.ordered))
+    # By Python's equality, under which 1, 1.0 and True are one category.
+    codes = {category: code for code, category in enumerate(dtype.categories)}
+    unseen = [value for value in values.dropna().unique() if value not in codes]
+    if unseen and not spec["closed"]:  # after the known ones, whose codes must not move
+        codes |= {value: code for code, value in enumerate(unseen, start=len(codes))}
+        dtype = pd.CategoricalDtype(list(codes), dtype.ordered)
+    categorical = pd.Categorical.from_codes([codes.get(value, -1) for value in values], dtype=dtype)
+    return pd.Series(categorical, index=column.index)
 
 
 def _others(column: pd.Series, spec: Spec) -> pd.Series:

@@ -20,7 +20,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from skrub import tabular_pipeline
 
 from mlflow_tune.tracking.model import loader, save_model
@@ -169,6 +169,26 @@ def test_texts_dicts_and_a_model_that_only_transforms():
     X = pd.DataFrame(np.eye(3))
     reducer = PCA(2).fit(X)
     np.testing.assert_array_equal(served(reducer, X).predict(X), reducer.transform(X))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Categorical([True, False, None]),
+        pd.Categorical([1, 2, None]),
+        pd.cut([1, 2, 3], 2),
+        pd.array([2**60 + 1, None, 1], dtype="Int64"),
+        pd.array(["a", None, "b"], dtype="string[pyarrow]"),
+        pd.Series(["\ud800", None, "b"], dtype=object),
+        pd.to_timedelta([1, 2, None], unit="D"),
+        [datetime.date(2024, 1, 1), None, datetime.date(2024, 1, 2)],
+        [[1], [2, 3], []],
+        [1, "a", None],
+    ],
+)
+def test_unusual_columns_reach_the_estimator_as_they_were_in_training(cells):
+    X = pd.DataFrame({"x": cells, "other": 1})
+    pd.testing.assert_frame_equal(served(FunctionTransformer().fit(X), X).predict(X), X)
 
 
 def test_numbers_that_arrive_as_text():
