@@ -64,22 +64,17 @@ class TPESearchCV(RandomizedSearchCV):
                 stacklevel=2,
             )
         proposer = Proposer(sub_spaces(self), total, check_random_state(self.random_state))
-        done = 0
-        while candidates := proposer.ask():
-            results = evaluate_candidates(candidates)
-            if done + len(candidates) == total:
-                return
-            folds = results["folds"][done * self.n_splits_ :]
-            scores = np.reshape([self._fold_score(fold) for fold in folds], (len(candidates), -1))
-            with np.errstate(invalid="ignore"):
-                proposer.tell(scores.mean(axis=1).tolist())
-            done += len(candidates)
-        evaluate_candidates([])  # an empty space: scikit-learn has the message for that
+        results = evaluate_candidates(candidates := proposer.ask())
+        while len(results["params"]) < total:
+            proposer.tell(results["means"][-len(candidates) :])
+            results = evaluate_candidates(candidates := proposer.ask())
 
     def _format_results(self, candidates: Any, n_splits: int, folds: Any, *more: Any) -> Any:
         """Only the last round builds `cv_results_` and speaks of failures, as one batch would."""
         if len(candidates) < self._n_candidates():
-            return {"folds": folds}
+            scores = np.reshape([self._fold_score(fold) for fold in folds], (-1, n_splits))
+            with np.errstate(invalid="ignore"):
+                return {"params": candidates, "means": scores.mean(axis=1).tolist()}
         settle_failures(self, folds)
         return super()._format_results(candidates, n_splits, folds, *more)
 
