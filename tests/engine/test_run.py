@@ -198,27 +198,28 @@ def test_verbose_output_is_scikit_learns(capsys):
     assert printed() == expected
 
 
-@pytest.mark.skipif(not hasattr(GridSearchCV, "set_callbacks"), reason="new in scikit-learn 1.9")
-def test_callbacks_hear_of_every_fit():
-    class Recorder:
-        def __init__(self):
-            self.heard = []
+if hasattr(GridSearchCV, "set_callbacks"):  # new in scikit-learn 1.9
 
-        def setup(self, estimator, context):
-            pass
+    def test_callbacks_hear_of_every_fit():
+        class Recorder:
+            def __init__(self):
+                self.heard = []
 
-        teardown = setup
+            def setup(self, estimator, context):
+                pass
 
-        def on_fit_task_begin(self, estimator, context, *, X=None):
-            self.heard.append((context.task_name, context.task_id, np.shape(X)))
+            teardown = setup
 
-        on_fit_task_end = on_fit_task_begin
+            def on_fit_task_begin(self, estimator, context, *, X=None):
+                self.heard.append((context.task_name, context.task_id, np.shape(X)))
 
-    ours, plain = Recorder(), Recorder()
-    ridge().set_callbacks(plain).fit(X, y)
-    Run(ridge().set_callbacks(ours)).fit(X, y)
-    assert ours.heard == plain.heard
-    assert len(plain.heard) > 18
+            on_fit_task_end = on_fit_task_begin
+
+        ours, plain = Recorder(), Recorder()
+        ridge().set_callbacks(plain).fit(X, y)
+        Run(ridge().set_callbacks(ours)).fit(X, y)
+        assert ours.heard == plain.heard
+        assert len(plain.heard) > 18
 
 
 def test_a_candidate_is_reported_before_the_next_one_starts():

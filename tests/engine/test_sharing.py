@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import clone
@@ -326,7 +326,6 @@ def searches(draw):
     return grid(Pipeline(steps), [{}, space], scoring, return_train_score=draw(st.booleans()))
 
 
-@settings(max_examples=40)
 @given(searches(), st.sampled_from([X, np.asfortranarray(X), pd.DataFrame(X)]))
 def test_generated_pipelines_and_spaces_score_alike_with_sharing_on_and_off(search, data):
     against_plain(search, data, y, share_work=True)

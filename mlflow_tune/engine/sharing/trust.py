@@ -96,7 +96,8 @@ def _trust_code(value: Any) -> Trust:
         is_dtype = value.__module__ in ("builtins", "numpy")
         return Trust.REPEATABLE if is_dtype else Trust.UNKNOWN
     function, keywords = getattr(value, "func", value), getattr(value, "keywords", {})
-    if library_of(function) is None or getattr(value, "args", ()):
+    has_positional = isinstance(value, functools.partial) and value.args
+    if library_of(function) is None or has_positional:
         return Trust.UNKNOWN
     takes_seed = "random_state" in inspect.signature(function).parameters
     return _trust_settings(({"random_state": None} if takes_seed else {}) | keywords)

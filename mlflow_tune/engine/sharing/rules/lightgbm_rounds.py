@@ -26,7 +26,7 @@ _HARMLESS = {
 def is_exact(model: Any) -> bool:
     """Dropout reweights earlier trees."""
     extra = model.get_params().keys() - type(model)().get_params().keys()
-    return model.boosting_type == "gbdt" and extra <= _HARMLESS
+    return model.boosting_type == "gbdt" and _HARMLESS.issuperset(extra)
 
 
 def derive(fitted: Any, rounds: int) -> Derived | None:
