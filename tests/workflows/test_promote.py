@@ -70,8 +70,8 @@ def from_python(frame, C, columns=FEATURES, cv=3, as_array=False):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, client):
-    """The comparison's pictures, and most resamples, are beside the point here."""
-    monkeypatch.setattr("mlflow_tune.report.page.Picture.png", b"")
+    """The comparison's page, and most resamples, are beside the point here."""
+    monkeypatch.setattr("mlflow_tune.workflows.compare.publish", lambda run, page: None)
     monkeypatch.setattr("mlflow_tune.engine.holdout._RESAMPLES", 30)
 
 

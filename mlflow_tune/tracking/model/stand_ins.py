@@ -22,10 +22,16 @@ def stand_in(value: Any) -> tuple[Any, ...] | None:
         return None
     home = _home_of(type(value))
     if home == _TRACKED:
-        return operator.getitem, ([vars(value).get("search_", value.search)], 0)
+        return _same_as(vars(value).get("search_", value.search))
     if home == _TPE:
-        return object.__new__, (RandomizedSearchCV,), value.__getstate__()
+        plain = object.__new__(RandomizedSearchCV)
+        vars(plain).update(vars(value))
+        return _same_as(plain)
     return None
+
+
+def _same_as(replacement: Any) -> tuple[Any, ...]:
+    return operator.getitem, ([replacement], 0)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -135,6 +135,7 @@ def test_requirements_are_those_that_the_model_and_its_code_use():
     assert requirements("late") == serving | {"lightgbm"}
 
 
+@pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
 def test_our_own_searches_inside_a_model_become_plain_ones(client):
     from mlflow_tune import TPESearchCV, TrackedSearch, int_loguniform
 
