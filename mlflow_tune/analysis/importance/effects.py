@@ -182,7 +182,8 @@ class _Models:
 
 def _some_levels(axis: Axis) -> list[int]:
     step = 2 if len(axis.numbers) > 11 else 1
-    return [*range(0, len(axis.numbers), step), *range(len(axis.numbers), len(axis.levels))]
+    categories = range(len(axis.numbers), len(axis.levels))
+    return [*range(0, len(axis.numbers), step), *categories[:12]]
 
 
 def _predicts(unseen: Floats, scores: Floats) -> bool:

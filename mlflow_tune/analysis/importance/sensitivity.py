@@ -11,6 +11,7 @@ from mlflow_tune.analysis.importance.space import Space
 
 DRAWS = 1024
 CURVE_DRAWS = 128
+AT_ONCE = 64  # levels, so that hundreds of categories need little memory
 
 
 class Sensitivity:
@@ -41,9 +42,13 @@ class Sensitivity:
         return self.averages([{column: level} for level in levels])
 
     def averages(self, holds: Sequence[dict[int, int]], draws: int = CURVE_DRAWS) -> Floats:
-        points = np.array([self._space.draw(self._first[:draws], held) for held in holds])
-        scores = self._predict(points.reshape(-1, points.shape[-1]))
-        return np.asarray(scores.reshape(len(holds), draws).mean(axis=1))
+        """The mean prediction with each of the `holds`: levels by column."""
+        scores = []
+        for start in range(0, len(holds), AT_ONCE):
+            some = holds[start : start + AT_ONCE]
+            points = [self._space.draw(self._first[:draws], held) for held in some]
+            scores.append(self._predict(np.concatenate(points)))
+        return np.asarray(np.concatenate(scores).reshape(len(holds), draws).mean(axis=1))
 
     def _redraw(self, *columns: int) -> Floats:
         if columns not in self._redrawn:

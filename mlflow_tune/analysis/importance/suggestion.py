@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from scipy import stats
-
 from mlflow_tune.analysis.importance.advice import Advice
 from mlflow_tune.analysis.importance.axes import Axis
 from mlflow_tune.analysis.importance.space import Branch, Space
-from mlflow_tune.distributions import int_loguniform
+from mlflow_tune.distributions import between
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Dimension, Opaque, Value
 from mlflow_tune.values import is_number, plain, value_key
@@ -38,13 +36,11 @@ class Range:
         return "loguniform" if self.log else "uniform"
 
     def distribution(self) -> Any:
-        low, high = self.low, self.high
-        if self.integer:
-            return int_loguniform(low, high) if self.log else stats.randint(low, high + 1)
-        return stats.loguniform(low, high) if self.log else stats.uniform(low, high - low)
+        return between(self.kind, self.low, self.high)
 
 
 Offer: TypeAlias = Range | list[Value]
+Spaces: TypeAlias = dict[str, Any] | list[dict[str, Any]]
 
 
 def suggest(space: Space, advice: Mapping[str, Advice]) -> list[dict[str, Offer]]:
@@ -78,7 +74,7 @@ def offer_of(advice: Advice) -> Offer:
     return Range.over(numbers[0], numbers[-1], axis.log, axis.integer)
 
 
-def to_sklearn(branches: Sequence[Mapping[str, Offer]], objects: Iterable[Any]) -> Any:
+def to_sklearn(branches: Sequence[Mapping[str, Offer]], objects: Iterable[Any]) -> Spaces:
     """As `param_distributions`. `objects` holds the values that a record can only name."""
     known = dict(pair for each in objects for pair in _named(each))
     spaces = [

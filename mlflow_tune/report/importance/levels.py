@@ -42,7 +42,7 @@ def mark_levels(panel: "Axes", axis: Axis, margin: int = 0) -> None:
 
     room = (_CHARACTERS_ACROSS - margin) // panel.get_gridspec().ncols  # type: ignore[union-attr]
     numbers = _some_numbers(axis, room // 2 if axis.categories else room)
-    shown = [*numbers, *range(len(axis.numbers), len(axis.levels))]
+    shown = [*numbers, *range(len(axis.numbers), len(axis.levels), 1 + len(axis.categories) // 16)]
     texts = [short(label(axis.levels[level]), 18) for level in shown]
     crowded = max(map(len, texts)) * len(texts) > room
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
