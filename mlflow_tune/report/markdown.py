@@ -50,7 +50,7 @@ def _lines(block: Block, run_id: str) -> Iterator[str]:
             fence = "`" * max(3, 1 + max(map(len, re.findall("`*", block.text))))
             yield f"{fence}\n{block.text}\n{fence}"
         case Table():
-            yield from _table(block)
+            yield from table_lines(block)
         case Picture() if run_id:
             source = f"get-artifact?path={block.path}&run_uuid={run_id}"
             yield f"![{escape.markdown(block.title)}]({source})"
@@ -68,17 +68,21 @@ def _unlisted(line: str) -> str:
     return re.sub(r"^\s*(\d+(?=[.)]\s)|(?=[-+]))", r"\1\\", line)
 
 
-def _table(table: Table) -> Iterator[str]:
+def table_lines(table: Table) -> Iterator[str]:
+    """The UI gives a table no padding and no margin, so it brings spaces and a gap of its own."""
     header = _row([escape.markdown(name) for name in table.header])
-    yield header + "\n" + _row(["---:" if right else ":---" for right in table.numeric])
+    yield header + "\n|" + "".join("---:|" if right else ":---|" for right in table.numeric)
     for position, cells in enumerate(table.cells):
         yield _row([_cell(cell, bold=position == table.highlight) for cell in cells])
+    yield "\n<p></p>"
 
 
 def _cell(cell: Cell, bold: bool) -> str:
     text = _part(cell.link) if cell.link else escape.markdown(cell.text)
+    if cell.order is not None:
+        text = text.replace(" ", "\N{NO-BREAK SPACE}")
     return f"**{text}**" if bold and text else text
 
 
 def _row(cells: list[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    return f"| {' &emsp;| '.join(cells)} |"

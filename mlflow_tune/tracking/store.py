@@ -142,7 +142,7 @@ class Store:
 
     def run_url(self, experiment_id: str, run_id: str) -> str | None:
         """None for a database, which has no address until someone starts a UI on it."""
-        return self._url(f"{experiment_id}/runs/{run_id}")
+        return self._url(f"{experiment_id}/runs/{run_id}?workflowType=machine_learning")
 
     def experiment_url(self, experiment_id: str) -> str | None:
         return self._url(f"{experiment_id}/runs?workflowType=machine_learning")

@@ -15,10 +15,8 @@ from mlflow_tune.report.comparison.page import comparison_page
 from mlflow_tune.report.result import Result
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.run import OpenRun
-from mlflow_tune.tracking.scope import open_run
-from mlflow_tune.tracking.store import Store
-from mlflow_tune.tracking.tokens import is_token
 from mlflow_tune.values import for_json
+from mlflow_tune.workflows.own_run import run_about
 from mlflow_tune.workflows.publish import publish
 from mlflow_tune.workflows.searches import find_searches
 
@@ -33,14 +31,9 @@ class Comparison(Result):
     errors are positive numbers.
     """
 
-    def __init__(
-        self,
-        searches: Sequence[FinishedSearch],
-        notes: Sequence[str] = (),
-        model_uri: str | None = None,
-    ) -> None:
+    def __init__(self, searches: Sequence[FinishedSearch], model_uri: str | None = None) -> None:
         self._compared = compared = compare_records([each.record for each in searches])
-        super().__init__(comparison_page(compared, notes, model_uri), searches[0].store.run_url)
+        super().__init__(comparison_page(compared, model_uri), searches[0].store.run_url)
         winner = compared.verdict.winner
         self.verdict = compared.verdict.kind
         self.reason = compared.verdict.reason
@@ -63,18 +56,22 @@ class Comparison(Result):
         }
 
 
-def compare(*searches: Any, tracking_uri: str | None = None) -> Comparison:
+def compare(*searches: Any, tracking_uri: str | None = None, launcher: bool = False) -> Comparison:
     """Compare fitted searches, or stored ones by run id, id prefix or name, and store the result.
 
-    A run that holds searches stands for all of them.
+    A run that holds searches stands for all of them. With `launcher`, the result goes on the run
+    that `mlflow run` made, if there is one.
     """
     found = list({each.run_id_: each for each in find_searches(searches, tracking_uri)}.values())
     if len(found) < 2:
         given = f"only {found[0].name!r}" if found else "none"
         raise InputError(f"A comparison needs two or more different searches, but got {given}.")
     comparison = Comparison(found)
+    name = " vs ".join(each.name for each in found)
     try:
-        _store(comparison, found, Store(tracking_uri) if tracking_uri else found[0].store)
+        with run_about(found, name, "comparison", tracking_uri, launcher=launcher) as run:
+            _write(comparison, found, run)
+        comparison.run_id = run.id  # by now the store has answered, unless it is down
     except StoreError as error:
         _log.warning("The comparison is not stored: compare again later. %s", error)
     return comparison
@@ -87,28 +84,12 @@ def pick_winner(searches: Sequence[FinishedSearch]) -> FinishedSearch | None:
 
 
 def compare_in(
-    run: OpenRun,
-    searches: Sequence[FinishedSearch],
-    *,
-    notes: Sequence[str] = (),
-    model_uri: str | None = None,
+    run: OpenRun, searches: Sequence[FinishedSearch], *, model_uri: str | None = None
 ) -> Comparison:
     """Show the comparison of one or more searches on a run that is open."""
-    comparison = Comparison(searches, notes, model_uri)
+    comparison = Comparison(searches, model_uri)
     _write(comparison, searches, run)
     return comparison
-
-
-def _store(comparison: Comparison, searches: Sequence[FinishedSearch], store: Store) -> None:
-    records = [each.record for each in searches]
-    if any(is_token(run.run_id) for record in records for run in (record, *record.candidates)):
-        raise StoreError("The runs that it links to still wait on disk for `mlflow-tune sync`.")
-    name = " vs ".join(each.name for each in searches)
-    at_home = (each.record.experiment_id for each in searches if each.store.uri == store.uri)
-    experiment_id = next(at_home, None)
-    with open_run(name, role="comparison", tracking_uri=store, experiment_id=experiment_id) as run:
-        _write(comparison, searches, run)
-    comparison.run_id = run.id  # by now the store has answered, unless it is down
 
 
 def _write(comparison: Comparison, searches: Sequence[FinishedSearch], run: OpenRun) -> None:

@@ -12,7 +12,12 @@ from mlflow_tune.tracking.tokens import is_token
 
 
 def run_about(
-    searches: Sequence[FinishedSearch], name: str, role: str, tracking_uri: str | None
+    searches: Sequence[FinishedSearch],
+    name: str,
+    role: str,
+    tracking_uri: str | None,
+    *,
+    launcher: bool = False,
 ) -> AbstractContextManager[OpenRun]:
     """Beside the first of the searches, unless `tracking_uri` names another store."""
     records = [each.record for each in searches]
@@ -20,4 +25,6 @@ def run_about(
         raise StoreError("The runs that it links to still wait on disk for `mlflow-tune sync`.")
     store = Store(tracking_uri) if tracking_uri else searches[0].store
     at_home = (each.record.experiment_id for each in searches if each.store.uri == store.uri)
-    return open_run(name, role=role, tracking_uri=store, experiment_id=next(at_home, None))
+    return open_run(
+        name, role=role, tracking_uri=store, experiment_id=next(at_home, None), launcher=launcher
+    )

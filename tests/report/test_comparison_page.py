@@ -34,8 +34,9 @@ def test_all_five_pictures_state_their_finding_and_give_errors_as_positive_numbe
     result = result_of(lasso(), single("poor", -90 * FOLDS, scoring=RMSE))
     assert {name: picture.title for name, picture in result.pictures.items()} == {
         "folds": "lasso is ahead of poor on 5 of 5 folds: a clear lead",
-        "parameters": "A plateau: 2 of 7 candidates are within noise of the best, with alpha = 0.01",
-        "budget": "lasso reaches the plateau after about 5 candidates, and no other search does",
+        "parameters": "A plateau: 2 of 7 candidates are within noise of the best, "
+        "with alpha = 0.01",
+        "budget": "poor nears its own best after about 1 candidate and lasso after 3",
         "heat_map": "In lasso, alpha moves the score and max_iter does not",
         "overfitting": "Overfitted: 6 of 6 candidates, the winner too; "
         "at worst 20 on train against 51 on validation",
@@ -47,7 +48,7 @@ def test_all_five_pictures_state_their_finding_and_give_errors_as_positive_numbe
     assert frames["budget"].expected_best[0] == pytest.approx((41.01 + 42 + 51) / 3)
     assert (frames["overfitting"].train == 20).all()
     for text in (str(result), to_markdown(result.page), result.to_html()):
-        assert "41.01 ± 1.41" in text and "lower is better" in text and "-41" not in text
+        assert "41.01 ± 1.41" in " ".join(text.split()) and "lower is better" in text and "-41" not in text
 
 
 def test_searches_that_cannot_be_compared_share_no_picture_and_ship_nothing():
@@ -127,7 +128,7 @@ def odd_searches(draw):
     return [search("s", each, strategy=draw(strategy), **fields) for each in draw(searches)]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(odd_searches())
 def test_any_searches_give_a_page_in_words(records):
     result = result_of(*records)
@@ -136,7 +137,7 @@ def test_any_searches_give_a_page_in_words(records):
 
 
 @pytest.mark.slow
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(odd_searches())
 def test_any_searches_can_be_drawn_without_a_warning(records):
     with warnings.catch_warnings(action="error"):

@@ -68,7 +68,9 @@ def test_the_description_shows_the_verdict_its_pictures_and_links_that_work(
     parents = [client.get_run(run_id) for run_id in comparison.table.run_id]
     expected = {*comparison.table.run_id, *(run.data.tags["tune.best_run_id"] for run in parents)}
     assert {link.partition("?")[0].rpartition("/")[2] for link in links} == expected
-    tab.page.goto(description.locator("table a", has_text="C=0.1 ").evaluate("link => link.href"))
+    tab.page.goto(
+        description.locator("table a", has_text="C=0.1 class").evaluate("link => link.href")
+    )
     tab.page.get_by_role("heading", name="#3 C=0.1 class_weight=balanced").wait_for()
 
 
@@ -78,7 +80,7 @@ def test_the_report_works_in_the_artifact_viewer(tab, comparison, server):
     report = tab.page.frame_locator("iframe")
     assert report.locator("h1").inner_text() == comparison.page.headline
     assert report.locator("img").count() == 5
-    by_c = report.locator(".sortable").get_by_role("button", name="C", exact=False).nth(2)
+    by_c = report.locator(".sortable th:nth-child(5) button")
     for descending in (False, True):
         by_c.click()
         cells = report.locator(".sortable td:nth-child(5)").all_inner_texts()

@@ -35,8 +35,8 @@ def picture(title="A title", draw=lambda figure: figure.subplots().plot([1, 2]))
 @given(texts.map(lambda text: f"{text}z"))
 def test_text_stays_text_in_markdown(text):
     shown = MarkdownIt().enable(["table", "strikethrough"]).render(to_markdown(page_of(text)))
-    tags = ["h3", "p", "ul", "li", "table", "thead", "tr", "th", "tbody", "tr", "td", "tr", "td", "a"]
-    assert re.findall(r"<(\w+)", shown) == tags
+    tags = " ".join(re.findall(r"<(\w+)", shown))
+    assert tags == "h3 p ul li table thead tr th tbody tr td tr td a p"
     lines = html.unescape(re.sub("<[^>]*>", "", shown)).split("\n")
     assert list(filter(None, lines)) == [one_line(text)] * 6
 
@@ -94,6 +94,7 @@ def test_the_users_matplotlib_settings_neither_show_nor_change():
 
 
 def test_drawing_loads_no_pyplot():
-    code = "import sys, mlflow_tune.report.style as style; style.render(lambda f: f.subplots(), 't', 2)"
+    code = "import sys; from mlflow_tune.report.style import render"
+    code += "; render(lambda figure: figure.subplots(), 'title', 2)"
     code += "; sys.exit('matplotlib.pyplot' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

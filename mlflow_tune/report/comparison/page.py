@@ -1,11 +1,11 @@
 """The comparison, top down: who won, whether it is real, what to ship and what each cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.comparison.holdout import expectation
-from mlflow_tune.analysis.phrases import Finding, listed
+from mlflow_tune.analysis.phrases import listed
 from mlflow_tune.analysis.wording import metric_label
 from mlflow_tune.report.comparison import tables
 from mlflow_tune.report.comparison.pictures import pictures_of
@@ -19,16 +19,14 @@ _TONES: dict[str, Tone] = {
 _MAIN_PICTURES = 2
 
 
-def comparison_page(
-    compared: Compared, notes: Sequence[str] = (), model_uri: str | None = None
-) -> Page:
-    """`notes` join the findings; `model_uri` is that of the winner's model."""
+def comparison_page(compared: Compared, model_uri: str | None = None) -> Page:
+    """`model_uri` is that of the winner's model."""
     verdict, pictures = compared.verdict, pictures_of(compared)
     summary: list[Block] = [Paragraph.of(verdict.reason)]
     if verdict.winner:
         summary += _what_to_ship(compared, verdict.winner, model_uri)
     summary += [tables.searches(compared), *pictures[:_MAIN_PICTURES]]
-    if findings := [*compared.findings(), *map(Finding, notes)]:
+    if findings := compared.findings():
         summary += [Heading("Findings"), Findings(findings)]
     details: list[Block] = []
     if more := pictures[_MAIN_PICTURES:]:

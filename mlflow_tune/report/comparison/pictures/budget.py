@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from mlflow_tune.analysis.comparison import budgets
 from mlflow_tune.analysis.comparison.budgets import Stage
 from mlflow_tune.analysis.comparison.compared import Compared
-from mlflow_tune.analysis.comparison.entries import Entry
-from mlflow_tune.analysis.comparison.plateau import Plateau
+from mlflow_tune.analysis.comparison.entries import Entry, is_tie
+from mlflow_tune.analysis.comparison.plateau import standard_error
 from mlflow_tune.analysis.phrases import counted, listed
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing
@@ -24,7 +24,7 @@ _LOG_RATIO = 40
 
 
 def pictures(compared: Compared) -> Iterator[Picture]:
-    if compared.plateau is None:
+    if compared.verdict.winner is None:
         return
     curves = {entry: curve for entry in compared.entries if (curve := budgets.curve(entry))}
     frame = pd.DataFrame(
@@ -41,7 +41,7 @@ def pictures(compared: Compared) -> Iterator[Picture]:
     )
     caption = (
         "The best score to expect had the candidates come in any order; "
-        "8 of 10 orders fall inside the band."
+        "8 of 10 orders fall inside the band. Near means within one standard error."
     )
     if any(map(budgets.drops_candidates, curves)):
         caption += " A search that halves or races is one point: where it ended."
@@ -49,22 +49,21 @@ def pictures(compared: Compared) -> Iterator[Picture]:
         caption += " A search that learns as it goes is drawn in its own order, with no band."
     height = 2.4 + drawing.legend_height(list(curves))
     draw = partial(_draw, curves)
-    yield Picture("budget", _finding(curves, compared.plateau), caption, frame, draw, height)
+    yield Picture("budget", _finding(curves), caption, frame, draw, height)
 
 
-def _finding(curves: Mapping[Entry, Sequence[Stage]], plateau: Plateau) -> str:
-    floor = min(plateau.scores)
-    floor -= 1e-12 * abs(floor)  # an expectation over equal scores may round below them
-    needs = sorted(
-        (count, style.short(entry.name))
-        for entry, curve in curves.items()
-        if (count := next((each.candidates for each in curve if each.best >= floor), 0))
+def _finding(curves: Mapping[Entry, Sequence[Stage]]) -> str:
+    (fewest, first), *others = sorted(
+        (_enough(entry, curve), style.short(entry.name)) for entry, curve in curves.items()
     )
-    (fewest, first), *others = needs
-    found = f"{first} reaches the plateau after about {counted(fewest, 'candidate')}"
-    if others:
-        return f"{found}, {listed((f'{name} after {n:,}' for n, name in others), limit=3)}"
-    return found + (", and no other search does" if len(curves) > 1 else "")
+    found = f"{first} nears its own best after about {counted(fewest, 'candidate')}"
+    return listed([found, *(f"{name} after {count:,}" for count, name in others)], limit=4)
+
+
+def _enough(entry: Entry, curve: Sequence[Stage]) -> int:
+    """How many candidates bring a search within one standard error of its own best."""
+    floor = curve[-1].best - standard_error(entry) if entry.winner else curve[-1].best
+    return next(each.candidates for each in curve if each.best >= floor or is_tie(each.best, floor))
 
 
 def _draw(curves: Mapping[Entry, Sequence[Stage]], figure: Figure) -> None:

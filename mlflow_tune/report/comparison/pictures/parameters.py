@@ -71,7 +71,7 @@ def _finding(plateau: Plateau, axes: Sequence[Axis]) -> str:
     if scored == 1:
         return "Only one candidate has a score on the full folds"
     if len(plateau) == 1:
-        return f"A peak: none of the other {scored - 1:,} candidates is within noise of the best"
+        return f"No plateau: one of {scored:,} candidates stands out, by skill or by luck"
     found = f"A plateau: {len(plateau):,} of {scored:,} candidates are within noise of the best"
     spans = [
         ((axis.values.index(high) - axis.values.index(low)) / len(axis.values), axis, low, high)
@@ -137,6 +137,7 @@ def _draw_search(
     )
     if entry is plateau.winner:
         best = np.array([each.index == entry.record.best_index for each in candidates])
+        plot.plot(x[best], y[best], zorder=4, **(look | {"markersize": 6}))
         plot.plot(x[best], y[best], "o", markersize=11, fillstyle="none", color=style.INK, zorder=4)
 
 
