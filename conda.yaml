@@ -16,6 +16,7 @@ dependencies:
       - mlflow>=3.16,<4
       - numpy>=1.26
       - pandas>=2.2
+      - pillow>=10
       - psutil>=5.9
       - pyarrow>=15
       - pydantic>=2.7

@@ -45,7 +45,8 @@ def test_choosing_honestly(client):
     on_one_split, on_folds, final = example.main()
     assert on_one_split.verdict == "no_clear_difference"
     assert "single split" in on_one_split.reason
-    assert "overfit" in str(on_one_split)
+    fits = on_one_split.frames["overfitting"]
+    assert fits[fits.overfitted].search.tolist() == ["deep tree"]
     assert on_folds.winner.name != "deep tree"
 
     model, grid = {**example.FAMILIES, "tree grid": (example.tree, example.TREE_GRID)}[

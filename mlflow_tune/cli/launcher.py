@@ -60,8 +60,9 @@ def enter_folder(folder: str | None) -> None:
 def find_source(source: str) -> str:
     """A relative path that is not in the caller's folder may be one of the project's own files."""
     project = click.get_current_context().meta.get(_PROJECT_FOLDER)
-    in_project = project and not Path(source).exists() and (project / source).exists()
-    return str(project / source) if in_project else source
+    if project and not Path(source).exists() and (project / source).exists():
+        return str(project / source)
+    return source
 
 
 def _use_launchers_database() -> None:

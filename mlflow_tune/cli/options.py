@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from mlflow_tune.cli.launcher import find_source
-from mlflow_tune.errors import redact
 from mlflow_tune.project.presets import DEFAULT_PRESET, PRESETS
 from mlflow_tune.project.tables import DateOrder, DecimalMark, ReadOptions
 
@@ -145,6 +144,8 @@ def pop_read_options(settings: dict[str, Any]) -> ReadOptions | None:
 
 def as_typed(*, without: str) -> str:
     """The current command for a shell, less one option and any credentials."""
+    from mlflow_tune.tracking.store import without_credentials
+
     context = click.get_current_context()
     words = ["mlflow-tune", str(context.command.name)]
     for parameter in context.command.params:
@@ -157,5 +158,5 @@ def as_typed(*, without: str) -> str:
             words.append(parameter.opts[0])
         else:
             for each in value if isinstance(value, tuple) else [value]:
-                words += [parameter.opts[0], redact(str(each))]
+                words += [parameter.opts[0], without_credentials(str(each))]
     return shlex.join(words)

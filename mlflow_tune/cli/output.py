@@ -16,6 +16,7 @@ import click
 
 from mlflow_tune.errors import InputError, TuneError, redact
 from mlflow_tune.report.escape import one_line
+from mlflow_tune.workflows.failures import reason_of
 
 _DEBUG = "MLFLOW_TUNE_DEBUG"
 _QUIET_MLFLOW = {
@@ -60,24 +61,8 @@ def _explained(error: BaseException) -> tuple[int, str]:
     if isinstance(error, KeyboardInterrupt):
         return 130, " ".join(["Stopped.", *getattr(error, "__notes__", [])])
     if isinstance(error, TuneError):
-        return 2 if isinstance(error, InputError) else 1, str(error)
-    # scikit-learn quotes whole tracebacks when every fit fails. Their last lines are the reasons.
-    lines = [line for line in str(error).strip().splitlines() if _is_reason(line)]
-    text = "\n".join(dict.fromkeys(lines))[:2000]
-    return 1, f"{type(error).__name__}: {text}\nSet {_DEBUG}=1 to see where it was raised."
-
-
-def _is_reason(line: str) -> bool:
-    noise = (
-        " ",
-        "Traceback",
-        "---",
-        "Below are more",
-        "You can try to debug",
-        "During",
-        "The above",
-    )
-    return bool(line) and not line.startswith(noise)
+        return 2 if isinstance(error, InputError) else 1, reason_of(error)
+    return 1, f"{reason_of(error)}\nSet {_DEBUG}=1 to see where it was raised."
 
 
 def _end(output: Output, as_json: bool, failure_code: int) -> None:
@@ -129,7 +114,7 @@ class _Notes(logging.Handler):
 @contextmanager
 def _all_to_stderr() -> Iterator[None]:
     """Whatever estimators print, from Python, from C or from a worker, stays out of the results."""
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__ and sys.stdout:
         # For good, since C libraries flush their buffers only as the process ends.
         sys.stdout.flush()
         sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-_ID_WORDS = {"id", "pid", "uid", "uuid", "guid", "key", "index", "idx", "rowid", "rownumber", "#"}
+_ID_WORDS = {"id", "pid", "uid", "uuid", "guid", "idx", "#"}
+_ID_NAMES = {"index", "key", "rowid"}  # alone: a price index is no identifier
+_NUMBER_WORDS = {"no", "nr", "number", "code"}  # as in an account number, or a count
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _FEW_ROWS = 20  # below this, values are all different by chance
 
@@ -28,8 +30,10 @@ def is_identifier(column: pd.Series) -> bool:
     if len(values) < _FEW_ROWS or not _could_name_things(values):
         return False
     distinct = values.nunique() / len(values)
-    if has_identifier_name(column):
+    if _has_identifier_name(column):
         return bool(distinct > 0.5)
+    if distinct == 1 and _NUMBER_WORDS & {*_words(column)[-1:]}:
+        return True
     if types.is_numeric_dtype(values):
         # Row numbers. Years and other measures that happen to count up start elsewhere.
         return bool(distinct == 1 and values.min() in (0, 1) and values.max() <= len(column))
@@ -40,14 +44,16 @@ def is_identifier(column: pd.Series) -> bool:
 def names_groups(column: pd.Series) -> bool:
     """Whether it looks like the id of something that has several rows, such as a customer."""
     many = _FEW_ROWS <= column.nunique() <= 0.9 * column.count()
-    return has_identifier_name(column) and bool(many) and _could_name_things(column)
+    return _has_identifier_name(column) and bool(many) and _could_name_things(column)
 
 
-def has_identifier_name(column: pd.Series) -> bool:
-    words = [word.lower() for word in _WORD.findall(str(column.name))]
-    return bool(words) and (
-        words[-1] in _ID_WORDS or "".join(words) in _ID_WORDS or words[0] == "id"
-    )
+def _has_identifier_name(column: pd.Series) -> bool:
+    words = _words(column)
+    return bool(_ID_WORDS & {*words[-1:]}) or words[:1] == ["id"] or "".join(words) in _ID_NAMES
+
+
+def _words(column: pd.Series) -> list[str]:
+    return [word.lower() for word in _WORD.findall(str(column.name))]
 
 
 def _could_name_things(column: pd.Series) -> bool:

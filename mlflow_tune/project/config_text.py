@@ -70,6 +70,7 @@ def _shorthand(section: Section) -> Any:
 def _node(value: Any, *, inline: bool) -> Any:
     if isinstance(value, Section):
         return _section(value)
+    node: CommentedMap | CommentedSeq
     if isinstance(value, dict):
         node = CommentedMap(
             (key, _node(item, inline=not isinstance(item, Section))) for key, item in value.items()

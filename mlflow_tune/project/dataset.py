@@ -34,7 +34,7 @@ def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
     config = _with_exact_columns(config, table)
     frame = _complete_rows(table.frame, config, notes)
     task = _task(frame[config.data.target], config.data.task or implied_task, notes)
-    config = _with_useless_columns_dropped(config, frame, notes)
+    config = _with_useless_columns_dropped(config, table.frame, notes)
     config = config.but(data=config.data.but(task=task))
     rows = _sampled(_rows(frame, config, task, notes), config, notes)
     if task == "classification":

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError, events
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from mlflow_tune.errors import InputError
 

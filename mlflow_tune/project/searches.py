@@ -151,8 +151,8 @@ def _check_responses(estimator: Any, space: dict[str, Any], scorers: Mapping[str
     first = {name: values[0] for name, values in space.items() if isinstance(values, list)}
     candidates = [estimator, clone(estimator).set_params(**clone(first, safe=False))]
     for name, parts in ((name, scorer_parts(scorer)) for name, scorer in scorers.items()):
-        methods = np.atleast_1d(parts[3]) if parts else []
-        if len(methods) and not any(hasattr(it, method) for it in candidates for method in methods):
+        methods: list[str] = np.atleast_1d(parts[3]).tolist() if parts else []
+        if methods and not any(hasattr(it, method) for it in candidates for method in methods):
             raise InputError(
                 f"The model cannot predict what {name} scores: it has no {' or '.join(methods)}. "
                 "Choose another model or scorer."

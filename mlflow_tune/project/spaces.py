@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from mlflow_tune.distributions import int_loguniform
+from mlflow_tune.distributions import between
 from mlflow_tune.project.config import Space
 from mlflow_tune.project.models import build_value
 from mlflow_tune.project.presets import Task
@@ -18,19 +17,14 @@ def build_space(space: Space, estimator: Any, task: Task) -> dict[str, Any]:
     return {
         name: [build_value(value, task, like=current.get(name)) for value in values]
         if isinstance(values, list)
-        else _distribution(*next(iter(values.items())))
+        else between(*_range(values))
         for name, values in space.items()
     }
 
 
-def _distribution(kind: str, ends: list[Any]) -> Any:
-    """A config's range includes both ends, whatever SciPy's arguments mean."""
-    low, high = ends
-    if kind == "uniform":
-        return stats.uniform(low, high - low)
-    if kind == "randint":
-        return stats.randint(low, high + 1)
-    return int_loguniform(low, high) if kind == "int_loguniform" else stats.loguniform(low, high)
+def _range(written: dict[str, Any]) -> tuple[str, Any, Any]:
+    ((kind, (low, high)),) = written.items()
+    return kind, low, high
 
 
 def grid_over(space: Space, budget: int) -> Space:
@@ -69,14 +63,14 @@ def _unevenness(shape: tuple[int, ...]) -> tuple[int, ...]:
 def _capacity(values: Any) -> float:
     if isinstance(values, list):
         return len(values)
-    ((kind, (low, high)),) = values.items()
+    kind, low, high = _range(values)
     return high - low + 1 if "int" in kind else math.inf
 
 
 def _levels(values: Any, count: int) -> list[Any]:
     if isinstance(values, list):
         return values[:count]
-    ((kind, (low, high)),) = values.items()
+    kind, low, high = _range(values)
     spaced = np.geomspace if "log" in kind else np.linspace
     points = spaced(low, high, count) if count > 1 else spaced(low, high, 3)[1:2]
     if "int" not in kind:

@@ -29,7 +29,9 @@ def fit_searches(
             resume=begun.info.run_id if begun else None,
         )
         with routing(train.weights is not None):
-            finished.append(tracked.fit(train.X, train.y, **train.fit_params).finished_)
+            tracked.fit(train.X, train.y, **train.fit_params)
+        assert tracked.finished_
+        finished.append(tracked.finished_)
     run.settle()  # so that pages link to real run ids
     return finished
 

@@ -55,6 +55,7 @@ def run_table(job: Job) -> RunResult:
         threshold is not None
         and f"Decision threshold: {number(threshold)}, for {config.threshold}",
         version and f"Registered: {model_uri}, now models:/{name}@challenger",
+        job.promote and not promotion and "Nothing was promoted, as no version is registered yet.",
         *closing_lines(run),
         advice,
     ]

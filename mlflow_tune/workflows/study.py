@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from mlflow_tune.errors import InputError, StoreError, TuneError, redact
+from mlflow_tune.errors import InputError, StoreError, TuneError
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.project.config import Config
 from mlflow_tune.project.plan import Plan, implied_task, make_plan, with_seed
@@ -20,6 +20,7 @@ from mlflow_tune.workflows.analyze import analyze_in
 from mlflow_tune.workflows.compare import pick_winner
 from mlflow_tune.workflows.contest import finish_winner, fit_searches
 from mlflow_tune.workflows.earlier import Earlier, find_earlier
+from mlflow_tune.workflows.failures import reason_of
 from mlflow_tune.workflows.handoff import register_winner
 from mlflow_tune.workflows.job import Job, with_names
 from mlflow_tune.workflows.outer_run import outer_run
@@ -71,14 +72,14 @@ def _plans(
     """One at a time, so that a study holds one table in memory, not all."""
     for name, path in sources.items():
         try:
-            plan = make_plan(_for_one(config, path))
-        except InputError as error:
+            plan = make_plan(config_for_one(config, path))
+        except Exception as error:  # noqa: BLE001 - no one data set may end the study
             _give_up(name, error, failures)
         else:
             yield name, plan
 
 
-def _for_one(config: Config, path: str) -> Config:
+def config_for_one(config: Config, path: str) -> Config:
     """A bare class is preprocessed on every table, so its parameters are named alike on all."""
 
     def alike(model: Any) -> Any:
@@ -118,6 +119,5 @@ def _tune(
 
 
 def _give_up(name: str, error: Exception, failures: dict[str, str]) -> None:
-    reason = str(error) if isinstance(error, TuneError) else f"{type(error).__name__}: {error}"
-    failures[name] = redact(reason.strip().partition("\n")[0])
+    failures[name] = reason_of(error)
     _log.warning("Leaving out %s: %s", name, failures[name])

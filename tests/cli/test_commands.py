@@ -53,7 +53,7 @@ def test_help_and_a_misspelt_key_import_nothing_heavy(arguments, code):
         (["init", "table.csv"], "--target"),
         (["compare", "nothing", "nowhere"], "No run"),
         (["analyze", "nothing", "--html", "no/report.html"], "does not exist"),
-        (["promote", "nothing"], "nothing"),
+        (["promote", "nothing"], "no registered models"),
     ],
 )
 def test_bad_input_gets_one_message_exit_2_and_no_run(client, arguments, message):

@@ -29,6 +29,8 @@ def with_target(labels):
         ("Order", range(1, 101), True),
         ("PID", RANDOM.choice(10**9, 100), True),
         ("userId", RANDOM.choice(10**9, 100), True),
+        ("Account No.", RANDOM.choice(10**9, 100), True),
+        ("price index", RANDOM.choice(1000, 100), False),
         ("price", RANDOM.choice(10**9, 100), False),
         ("amount paid", RANDOM.choice(10**9, 100), False),
         ("year", range(1900, 2000), False),

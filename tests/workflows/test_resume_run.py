@@ -5,11 +5,13 @@ import subprocess
 import time
 from pathlib import Path
 
+import mlflow
 import pytest
 
 from tests.support.commands import command, facts_of, invoke, numbers, scores_of, write_config
 from tests.support.counted import Counted
 from tests.support.needs import ROOT
+from tests.support.proxy import faulty_proxy
 from tests.support.searches import runs
 
 SPACE = {"max_depth": [1, 2, 3], "max_features": [1]}
@@ -119,6 +121,25 @@ def test_a_killed_process_resumes(client, monkeypatch, stop):
         assert f"mlflow-tune run tune.yaml --resume {outer.info.run_id}" in said
     assert facts_of("run", path, "--resume", "last")["model_version"] == 1
     assert (len(runs(client)), {each.info.status for each in runs(client)}) == (9, {"FINISHED"})
+
+
+@pytest.mark.slow
+def test_a_run_that_outlives_its_store_exits_1_and_sync_completes_it(server, fits):
+    with faulty_proxy(server) as proxy:
+        proxy.fault = lambda path: "down" if len(fits) > 4 else None
+        store = ["--tracking-uri", proxy.uri]
+        path = config(experiment="outlived", searches={"grid": SEARCHES["grid"]})
+        result = invoke("run", path, *store, "--json")
+        facts = json.loads(result.stdout)
+        assert (result.exit_code, facts["winner"], facts["model_version"]) == (1, "grid", None)
+        assert "mlflow-tune sync" in facts["error"]
+        proxy.fault = lambda path: None
+        assert facts_of("sync", *store)["remaining"] == 0
+    client = mlflow.MlflowClient(server, server)
+    stored = runs(client, None, [client.get_experiment_by_name("outlived").experiment_id])
+    assert [each.info.status for each in stored] == ["FINISHED"] * 5
+    version = client.get_model_version_by_alias("outlived", "challenger")
+    assert float(version.tags["tune.holdout_score"]) == facts["holdout_score"]
 
 
 def study(**keys):
