@@ -12,6 +12,8 @@ from mlflow_tune.analysis.wording import duration, metric_label, number, readabl
 from mlflow_tune.errors import redact
 from mlflow_tune.records import Candidate, SearchRecord
 from mlflow_tune.report.escape import markdown, one_line, run_link, spreadsheet
+from mlflow_tune.report.markdown import table_lines
+from mlflow_tune.report.page import Cell, Link, Table
 from mlflow_tune.values import plain, settings
 
 _TOP = 10
@@ -64,7 +66,7 @@ def _headline(record: SearchRecord) -> str:
     if record.best is None or record.winner is None:
         return f"**{markdown(why_no_winner(record))}** {work}"
     score = number(readable(record.best_score, setup.scoring))
-    best = _link(record, record.best)
+    best = run_link(_name(record.best), record.experiment_id, record.best.run_id or "")
     return f"**Best {markdown(metric_label(setup.scoring))}: {score}**, from {best}. {work}"
 
 
@@ -93,19 +95,20 @@ def _ranked(record: SearchRecord) -> list[Candidate]:
 
 
 def _top_table(record: SearchRecord) -> str:
-    scoring = record.setup.scoring
-    rows = [
-        f"| {_link(record, each)} | {number(readable(each.mean(record.metric), scoring))} "
-        f"| {number(float(each.scores(record.metric).std()))} | {duration(each.fit_seconds)} |"
-        for each in _ranked(record)[:_TOP]
-    ]
-    header = f"| candidate | {markdown(metric_label(scoring))} | spread over folds | fit time |"
-    return "\n".join([header, "|---|--:|--:|--:|", *rows]) if rows else ""
+    header = ["candidate", metric_label(record.setup.scoring), "spread over folds", "fit time"]
+    rows = [_row(record, each) for each in _ranked(record)[:_TOP]]
+    return "\n".join(table_lines(Table(header, rows))) if rows else ""
 
 
-def _link(record: SearchRecord, candidate: Candidate) -> str:
-    name = redact(f"#{candidate.index} {settings(candidate.params)}")[:150]
-    return run_link(name, record.experiment_id, candidate.run_id or "")
+def _row(record: SearchRecord, candidate: Candidate) -> list[object]:
+    score = readable(candidate.mean(record.metric), record.setup.scoring)
+    spread, seconds = float(candidate.scores(record.metric).std()), candidate.fit_seconds
+    link = Link(_name(candidate), record.experiment_id, candidate.run_id or "")
+    return [link, score, spread, Cell(duration(seconds), seconds)]
+
+
+def _name(candidate: Candidate) -> str:
+    return redact(f"#{candidate.index} {settings(candidate.params)}")[:150]
 
 
 def results_csv(cv_results: Mapping[str, Sequence[Any]]) -> str:

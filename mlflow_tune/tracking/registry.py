@@ -68,7 +68,11 @@ def create_version(client: Any, message: Message) -> str:
     """The same model under the same name stays one version, however often it is registered."""
     name, run_id = message["name"], message["run"]
     same_name = (each for each in _versions_of(client, message) if each.name == name)
-    version = str((next(same_name, None) or _new_version(client, message)).version)
+    stored = next(same_name, None) or _new_version(client, message)
+    version = str(stored.version)
+    if "/<version>" in (stored.description or ""):  # it was written before its number was known
+        numbered = stored.description.replace("/<version>", f"/{version}")
+        client.update_model_version(name, version, numbered)
     if message["alias"]:
         client.set_registered_model_alias(name, message["alias"], version)
     for linked in (run_id, message["tags"][names.BEST_RUN_ID]):
