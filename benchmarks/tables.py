@@ -20,15 +20,16 @@ from mlflow_tune.project.tables import read_table
 
 PLAIN = {"date_format": "%Y-%m-%d %H:%M:%S"}
 CONTINENTAL = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M:%S"}
-# Each file's dialect, and the end of its one text cell per row.
+# Each file's dialect, the end of a text cell in each row, and the end of the file.
 FILES = {
-    "plain": (PLAIN, ""),
-    "decimal commas, day first": (CONTINENTAL, ""),
-    "line breaks in cells": (PLAIN, "\nsecond line"),
+    "plain": (PLAIN, "", ""),
+    "decimal commas, day first": (CONTINENTAL, "", ""),
+    "line breaks in cells": (PLAIN, "\nsecond line", ""),
+    "an uneven line": (PLAIN, "", "  \n"),
 }
 
 
-def write(path, rows, dialect, ending):
+def write(path, rows, dialect, ending, footer):
     random = np.random.default_rng(0)
     seconds = pd.to_timedelta(random.integers(0, 10**8, rows), unit="s")
     columns = {
@@ -41,6 +42,8 @@ def write(path, rows, dialect, ending):
         "churned": random.choice(["Yes", "No"], rows),
     }
     pd.DataFrame(columns).to_csv(path, index=False, **dialect)
+    with path.open("a") as file:
+        file.write(footer)
 
 
 def measure(path, dialect):
@@ -67,8 +70,8 @@ def main(rows):
     print("|---|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for name, (dialect, ending) in FILES.items():
-            in_new_process(write, path, rows, dialect, ending)
+        for name, (dialect, ending, footer) in FILES.items():
+            in_new_process(write, path, rows, dialect, ending, footer)
             theirs, ours = (in_new_process(measure, path, told) for told in (dialect, None))
             print(
                 f"| {name} | {path.stat().st_size / 1e6:.0f} | {theirs[0]:.1f} | {ours[0]:.1f} "

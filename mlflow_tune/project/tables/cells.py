@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 Mask = NDArray[np.bool_]
 
 TEXT = pa.large_string()
@@ -52,7 +52,7 @@ class Places:
     unit: str
     numbers: NDArray[np.int64]
 
-    def of(self, row: int) -> str:
+    def of(self, row: int | np.integer[Any]) -> str:
         return f"{self.unit} {self.numbers[row]}"
 
     def first(self, rows: Mask) -> str:

@@ -37,7 +37,7 @@ def typed_frame(columns: list[Column], options: ReadOptions, notes: Notes) -> pd
     for name, reading in settled.items():
         for note in reading.notes:
             notes.add(note, name)
-    frame = pd.DataFrame({name: reading.values for name, reading in settled.items()}, copy=False)
+    frame = pd.DataFrame({name: reading.values for name, reading in settled.items()})
     if formats := {name: each.date_format for name, each in settled.items() if each.date_format}:
         frame.attrs["date_formats"] = formats
     return frame
@@ -55,7 +55,7 @@ def _with_missing(columns: list[Column], as_written: set[str], notes: Notes) -> 
 
 def _with_na_as_a_place(columns: list[Column]) -> list[str]:
     """Namibia or North America: NA occurs only among such codes, in a column or two."""
-    names = []
+    names: list[str] = []
     for column in columns:
         if pc.any(pc.equal(column.cells, "NA")).as_py():
             others = sample(without(column.cells, MISSING))

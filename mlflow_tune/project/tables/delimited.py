@@ -7,10 +7,11 @@ from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import TEXT, Cells, Places
+from mlflow_tune.project.tables.cells import TEXT, Cells, Places, matches
 from mlflow_tune.project.tables.grid import Grid, Row, evened, gather
 from mlflow_tune.project.tables.header import find_header, head_of, usual_width
 from mlflow_tune.project.tables.lines import long_fields, records
@@ -86,14 +87,15 @@ def _start_with_row_names(rows: list[Row], width: int) -> bool:
 def _regular_body(
     text: bytes, separator: str, header: Row, width: int
 ) -> tuple[list[Cells], Places] | None:
-    """The rows, read several times as fast by Arrow, if each is one line of `width` fields."""
+    """The rows, read several times as fast by Arrow, if each has `width` fields."""
     start = _after_line(text, header.last_line)
     if separator == " " or text.find(f'{separator} "'.encode(), start) >= 0:
         return None  # Arrow takes a quote after a space for part of the cell.
+    body = pa.py_buffer(text).slice(start)
     names = [str(position) for position in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text).slice(start)),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
@@ -102,9 +104,21 @@ def _regular_body(
         )
     except pa.ArrowInvalid:
         return None
+    heights = np.ones(len(table), dtype=np.int64)
     if len(table) != text.count(b"\n", start) + (not text.endswith(b"\n")):
-        return None
-    return table.columns, Places("line", np.arange(len(table)) + header.last_line + 1)
+        if not _is_well_quoted(body, separator):
+            return None
+        heights += sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
+    return table.columns, Places("line", header.last_line + 1 + heights.cumsum() - heights)
+
+
+def _is_well_quoted(body: pa.Buffer, separator: str) -> bool:
+    """Arrow lets a quote that is never closed swallow the rows after it."""
+    ends = rf"\x{ord(separator):02x}\r\n"
+    field = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?'
+    offsets = pa.py_buffer(np.array([0, body.size], dtype=np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
+    return bool(matches(whole, f"{field}(?:[{ends}]{field})*")[0])
 
 
 def _after_line(text: bytes, line: int) -> int:

@@ -1,13 +1,16 @@
 import csv
+from unittest import mock
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables import find_column
+from mlflow_tune.project.tables import delimited, find_column
+from mlflow_tune.project.tables.notes import Notes
+from mlflow_tune.project.tables.tidy import tidy_columns
 
 ROWS = "1,2\n3,4\n5,6\n7,8\n"
 
@@ -141,3 +144,20 @@ def test_any_text_gives_a_table_or_a_message(read, text):
         assert str(error).startswith("data.csv: ")
     else:
         assert frame.columns.is_unique and len(frame) > 0
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(*[st.text('a "\n,', max_size=3)] * 2), min_size=1, max_size=3))
+def test_the_quick_reader_agrees_with_the_careful_one(rows):
+    def outcome():
+        try:
+            grid = delimited.read(text.encode(), Notes())
+            columns = tidy_columns(grid, Notes())
+        except InputError as error:
+            return str(error)
+        return [(column.cells.to_pylist(), list(column.places.numbers)) for column in columns]
+
+    text = "x,y\n" + "1,2\n" * 200 + "".join(f"{first},{second}\n" for first, second in rows)
+    with mock.patch.object(delimited, "_regular_body", return_value=None):
+        careful = outcome()
+    assert outcome() == careful
