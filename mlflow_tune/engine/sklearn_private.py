@@ -145,8 +145,14 @@ def index_params(X: Any, params: Mapping[str, Any], rows: Any) -> dict[str, Any]
     return dict(_check_method_params(X, params=params, indices=rows))
 
 
+def validate_params(estimator: Any) -> None:
+    """Raise as `fit` would for a bad parameter, where the estimator declares what it accepts."""
+    if hasattr(estimator, "_parameter_constraints"):
+        estimator._validate_params()
+
+
 def validate_pipeline(pipeline: Any) -> None:
-    pipeline._validate_params()
+    validate_params(pipeline)
     pipeline._validate_steps()
 
 
@@ -213,7 +219,7 @@ def fit_first_tree(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -
         return tree
 
     fit = inspect.unwrap(BaseForest.fit)
-    forest._validate_params()
+    validate_params(forest)
     size, forest.n_estimators = forest.n_estimators, 1
     try:
         with config_context(skip_parameter_validation=True):

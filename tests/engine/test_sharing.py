@@ -277,6 +277,8 @@ def test_the_store_stays_within_its_cap_and_forgets_a_search():
         assert store.put(("job", name), np.zeros(500), n_folds=1)
     assert [store.get(("job", name)) is not None for name in "abc"] == [False, True, True]
     assert not store.put(("job", "d"), np.zeros(500), n_folds=3)
+    assert not store.put(("job", "view of a large array"), np.zeros(5000)[:1], n_folds=1)
+    assert not store.put(("job", "cannot be weighed"), [lambda: 0], n_folds=1)
     store.forget("job")
     assert store.get(("job", "c")) is None
 

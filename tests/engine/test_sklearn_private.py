@@ -59,7 +59,10 @@ def test_histogram_boosting_keeps_a_list_of_trees():
     assert len(vars(model)[private.HISTOGRAM_TREES]) == 2
 
 
-def test_pipelines_can_be_validated_unfitted():
+def test_estimators_and_pipelines_can_be_validated_unfitted():
+    with pytest.raises(ValueError, match="'alpha' parameter"):
+        private.validate_params(Ridge(alpha=-1))
+    private.validate_params(object())
     private.validate_pipeline(make_pipeline(Ridge()))
     with pytest.raises(TypeError, match="intermediate steps"):
         private.validate_pipeline(Pipeline([("a", Ridge()), ("b", Ridge())]))

@@ -28,9 +28,9 @@ class Donor:
         for had, wanted in reversed(list(zip(self.recipe.limits, recipe.limits, strict=True))):
             if wanted.value == had.value:
                 continue
-            if wanted.height > had.height if wanted.rule.is_size else self.warnings:
-                return None
-            derived = wanted.rule.derive(model, wanted.value)
+            # A warning may be about the cap itself.
+            possible = wanted.height < had.height if wanted.rule.is_size else not self.warnings
+            derived = wanted.rule.derive(model, wanted.value) if possible else None
             if derived is None:
                 return None
             model, seconds = derived.model, seconds * derived.share_of_cost

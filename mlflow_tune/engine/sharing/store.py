@@ -1,10 +1,14 @@
 """Shared results that a process keeps between tasks, within a cap on memory."""
 
+import math
 import pickle
 import threading
 import time
 from collections import OrderedDict
+from types import SimpleNamespace
 from typing import Any, TypeAlias
+
+import numpy as np
 
 MEMORY_CAP = 512 * 2**20  # bytes in each process
 _IDLE_SECONDS = 30.0  # a worker is not told that a search has ended
@@ -18,9 +22,9 @@ class Store:
     def __init__(self, cap: int = MEMORY_CAP) -> None:
         self.cap = cap
         self._lock = threading.Lock()
-        self._entries: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
+        self._entries: OrderedDict[Key, tuple[Any, float]] = OrderedDict()
         self._dropped: set[Key] = set()
-        self._bytes = 0
+        self._bytes = 0.0
         self._last_used = 0.0
         self._sweeper: threading.Timer | None = None
 
@@ -75,24 +79,31 @@ class Store:
                 return
             self._entries.clear()
             self._dropped.clear()
-            self._bytes = 0
+            self._bytes = 0.0
 
 
 STORE = Store()
 
 
-class _Scale:
-    """A file that only counts."""
+def _weigh(value: Any) -> float:
+    """Its size as a pickle, but with arrays measured where they lie and not copied."""
+    sizes: list[int] = []
+    scale = _Scale(SimpleNamespace(write=lambda data: sizes.append(memoryview(data).nbytes)))
+    try:
+        scale.dump(value)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return math.inf
+    return sum(sizes) + sum(array.nbytes for array in scale.arrays.values())
 
-    def __init__(self) -> None:
-        self.bytes = 0
 
-    def write(self, data: Any) -> None:
-        self.bytes += memoryview(data).nbytes
+class _Scale(pickle.Pickler):
+    def __init__(self, file: Any) -> None:
+        super().__init__(file, protocol=5)
+        self.arrays: dict[int, Any] = {}
 
-
-def _weigh(value: Any) -> int:
-    """Its size as a pickle. Arrays are measured where they lie, and not copied."""
-    scale = _Scale()
-    pickle.Pickler(scale, protocol=5, buffer_callback=scale.write).dump(value)
-    return scale.bytes
+    def reducer_override(self, part: Any) -> Any:
+        if not isinstance(part, np.ndarray) or part.dtype.hasobject:
+            return NotImplemented
+        whole = part.base if isinstance(part.base, np.ndarray) else part  # a view keeps it alive
+        self.arrays[id(whole)] = whole
+        return int, ()
