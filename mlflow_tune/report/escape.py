@@ -28,4 +28,6 @@ def spreadsheet(text: str) -> str:
 
 def run_link(label: object, experiment_id: str, run_id: str) -> str:
     """A Markdown link that works in a description, wherever the MLflow UI is served."""
-    return f"[{markdown(label)}](#/experiments/{experiment_id}/runs/{run_id})"
+    # Without the workflow type, the UI opens the run in its view for generative AI.
+    address = f"#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+    return f"[{markdown(label)}]({address})"

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
@@ -39,7 +40,7 @@ _SETTINGS: dict[str, Any] = {
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # spares matplotlib a slow search for the title's place
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "grid.color": FAINT,
     "grid.linewidth": 0.6,
     "xtick.color": MUTED,

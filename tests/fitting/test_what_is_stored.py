@@ -71,7 +71,7 @@ def test_parent_and_children_carry_the_documented_names(any_client):
         ("week", "3"),
     }
     assert {"mlflow.user", "mlflow.source.name", "tune.folds_digest"} <= parent.data.tags.keys()
-    assert f"/runs/{best.info.run_id})" in parent.data.tags["mlflow.note.content"]
+    assert f"/runs/{best.info.run_id}?" in parent.data.tags["mlflow.note.content"]
     assert parent.data.params["best.model__C"] == str(tracked.best_params_["model__C"])
     assert parent.data.params.items() >= {("seed", "7"), ("seed.cv", "7"), ("search.budget", "4")}
     assert "space.model__C" in parent.data.params

@@ -48,7 +48,11 @@ def test_all_five_pictures_state_their_finding_and_give_errors_as_positive_numbe
     assert frames["budget"].expected_best[0] == pytest.approx((41.01 + 42 + 51) / 3)
     assert (frames["overfitting"].train == 20).all()
     for text in (str(result), to_markdown(result.page), result.to_html()):
-        assert "41.01 ± 1.41" in " ".join(text.split()) and "lower is better" in text and "-41" not in text
+        assert (
+            "41.01 ± 1.41" in " ".join(text.split())
+            and "lower is better" in text
+            and "-41" not in text
+        )
 
 
 def test_searches_that_cannot_be_compared_share_no_picture_and_ship_nothing():
@@ -57,7 +61,9 @@ def test_searches_that_cannot_be_compared_share_no_picture_and_ship_nothing():
 
 
 def test_a_winner_that_learned_nothing_is_not_shipped_without_a_word():
-    assert "may have learned" in str(result_of(single("s", FOLDS, baseline=tuple(FOLDS))))
+    assert "not shown to beat a constant" in str(
+        result_of(single("s", FOLDS, baseline=tuple(FOLDS)))
+    )
 
 
 def test_the_table_of_candidates_has_every_row_with_the_winner_first():

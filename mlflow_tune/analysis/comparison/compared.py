@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mlflow_tune.analysis.comparison import coverage, findings
 from mlflow_tune.analysis.comparison.entries import Entry, enter
 from mlflow_tune.analysis.comparison.holdout import about_holdouts
-from mlflow_tune.analysis.comparison.overfit import Fit, fits
+from mlflow_tune.analysis.comparison.overfit import Fit, fits, in_words
 from mlflow_tune.analysis.comparison.plateau import Plateau, find_plateau
 from mlflow_tune.analysis.comparison.verdict import Verdict, judge
 from mlflow_tune.analysis.phrases import Finding
@@ -45,6 +45,8 @@ class Compared:
             yield from findings.against_constant(winner)
             yield from findings.unequal_budgets(self.entries)
             yield from findings.about_plateau(self.plateau, winner.winner)
+            if any(fit.overfitted for fit in self.fits):
+                yield Finding(f"{in_words(self.fits, winner)}.")
         yield from about_holdouts(self.entries, winner)
         yield from findings.about_coverage(self.entries, self.axes)
         for entry in self.ranked:

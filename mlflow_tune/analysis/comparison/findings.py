@@ -128,13 +128,19 @@ def against_constant(winner: Entry) -> Iterator[Finding]:
         winner.winner_folds, baseline, setup.fold_sizes, scoring=setup.scoring
     )
     too_coarse = all(test == 1 for _, test in setup.fold_sizes)
-    if lead.value <= 0 or (lead.low <= 0 and not too_coarse):
-        noise = f", a lead of {gap(lead.value)} that is within the noise" if lead.value > 0 else ""
+    scores = " against ".join(
+        number(winner.readable(score)) for score in (winner.score, winner.score - lead.value)
+    )
+    if lead.value <= 0:
         yield Finding(
-            f"The winner is no better than a constant prediction: "
-            f"{number(winner.readable(winner.score))} against "
-            f"{number(winner.readable(winner.score - lead.value))}{noise}. "
+            f"The winner is no better than a constant prediction: {scores}. "
             "Check the target, the features and the scoring before you ship it.",
+            warning=True,
+        )
+    elif lead.low <= 0 and not too_coarse:
+        yield Finding(
+            f"The winner is not clearly better than a constant prediction: {scores}, "
+            f"a lead of {gap(lead.value)} that is within the noise of the folds.",
             warning=True,
         )
 

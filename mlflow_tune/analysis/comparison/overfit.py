@@ -8,6 +8,8 @@ import numpy as np
 
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.comparison.plateau import standard_error
+from mlflow_tune.analysis.phrases import counted, gap
+from mlflow_tune.analysis.wording import number
 from mlflow_tune.records import Candidate
 
 _LOST_SHARE = 0.2
@@ -40,3 +42,19 @@ def fits(entries: Sequence[Entry], winner: Entry) -> list[Fit]:
                 allowed = max(noise, _LOST_SHARE * abs(train - constant))
                 found.append(Fit(entry, candidate, train, validation, train - validation > allowed))
     return found
+
+
+def in_words(fits: Sequence[Fit], winner: Entry) -> str:
+    overfitted = [fit for fit in fits if fit.overfitted]
+    if not overfitted:
+        widest = gap(max(0, *(fit.train - fit.validation for fit in fits)))
+        return f"No candidate overfits: from train to validation, none loses over {widest}"
+    worst = max(overfitted, key=lambda fit: fit.train - fit.validation)
+    also = (
+        ", the winner too" if any(fit.candidate is winner.record.best for fit in overfitted) else ""
+    )
+    return (
+        f"Overfitted: {len(overfitted):,} of {counted(len(fits), 'candidate')}{also}; at worst "
+        f"{number(winner.readable(worst.train))} on train against "
+        f"{number(winner.readable(worst.validation))} on validation"
+    )

@@ -60,7 +60,7 @@ def _what_to_ship(compared: Compared, winner: Entry, model_uri: str | None) -> I
 
 def _why(compared: Compared) -> str:
     if compared.doubts_winner:
-        return ", but see the first warning below: it may have learned nothing."
+        return ", but it is not shown to beat a constant prediction."
     if compared.verdict.kind == "no_clear_difference" and compared.verdict.leads:
         return ", as no search has a better mean."
     return "."

@@ -91,10 +91,12 @@ def test_a_tie_within_a_search():
     assert "2 candidates tie for its best score (#1 and #2)" in said(sweep({1: 0.1, 2: 0, 3: 0}))
 
 
-@pytest.mark.parametrize(("loss", "warned"), [(-0.1, True), (0, True), (0.005, True), (0.2, False)])
-def test_a_winner_that_is_no_better_than_a_constant(loss, warned):
-    record = single("s", FOLDS, baseline=tuple(FOLDS - loss))
-    assert ("no better than a constant prediction" in said(record)) == warned
+@pytest.mark.parametrize(
+    ("lead", "words"), [(-0.1, "no better"), (0, "no better"), (0.005, "not clearly"), (0.2, None)]
+)
+def test_a_winner_that_is_no_better_than_a_constant(lead, words):
+    text = said(single("s", FOLDS, baseline=tuple(FOLDS - lead)))
+    assert f"The winner is {words}" in text if words else "constant" not in text
 
 
 def test_dropped_unstarted_unscored_and_unrepeatable_are_told():
@@ -145,9 +147,10 @@ def test_halvings_early_rounds_meet_no_full_scores():
 
 def test_overfitting_takes_a_gap_that_is_large_and_beyond_noise():
     rows = [candidate({}, FOLDS, train=train) for train in (0.8, 0.84, 0.99)]
-    for constant, marked in ((0.5, [False, False, True]), (0.815, [False, False, True])):
-        fits = compare_records([search("s", rows, baseline=(constant,) * 5)]).fits
-        assert [fit.overfitted for fit in fits] == marked
+    for constant in (0.5, 0.815):
+        record = search("s", rows, baseline=(constant,) * 5)
+        assert [fit.overfitted for fit in compare_records([record]).fits] == [False, False, True]
+    assert "1 of 3 candidates; at worst 0.9900 on train against 0.8200" in said(record)
 
 
 @pytest.mark.parametrize(

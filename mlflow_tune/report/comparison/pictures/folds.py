@@ -51,7 +51,7 @@ def _has_intervals(verdict: Verdict) -> bool:
 def _finding(verdict: Verdict, winner: Entry) -> str:
     name, folds = style.short(winner.name), len(winner.winner_folds)
     if folds == 1:
-        return f"{name} scores best on this one split; another split may rank them otherwise"
+        return f"{name} has the best score of this one split; another split may tell otherwise"
     if not verdict.leads:
         low, high = sorted(winner.readable(end(winner.winner_folds)) for end in (min, max))
         return f"The best of {name} scores from {number(low)} to {number(high)}, by fold"
@@ -97,14 +97,13 @@ def _draw_scores(plot: Axes, entries: Sequence[Entry]) -> None:
 
 def _draw_leads(plot: Axes, winner: Entry, verdict: Verdict) -> None:
     plot.axvline(0, color=style.INK, linewidth=0.9)
-    label_box = {"color": "white", "pad": 1}
     for row, (rival, lead) in enumerate(verdict.leads.items()):
         look = style.series(rival.position)
         plot.plot([lead.low, lead.high], [row, row], color=look["color"], linewidth=3)
         plot.plot(lead.value, row, markersize=8, markeredgecolor="white", **look)
         text = f"over {style.short(rival.name, 20)}: {'clear' if lead.low > 0 else 'not clear'}"
-        where = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-        plot.annotate(text, (0.5, row), (0, 7), ha="center", size=8, bbox=label_box, **where)
+        label = plot.annotate(text, (0.5, row), (0, 7), ("axes fraction", "data"), "offset points")
+        label.set(horizontalalignment="center", fontsize=8, bbox={"color": "white", "pad": 1})
     plot.set(yticks=[], ylim=(len(verdict.leads) - 0.4, -0.8))
     plot.set_xlabel(f"lead of {style.short(winner.name, 16)}, 95% interval")
     plot.xaxis.set_major_locator(MaxNLocator(4))

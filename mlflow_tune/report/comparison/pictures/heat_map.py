@@ -40,10 +40,9 @@ def pictures(compared: Compared) -> Iterator[Picture]:
             index=pd.Index(entry.varied[down], object, name=down, tupleize_cols=False),
             columns=pd.Index(entry.varied[across], object, name=across, tupleize_cols=False),
         )
-        metric = metric_label(entry.record.setup.scoring)
-        caption = f"Mean {metric}. Darker is better, and the best cell is framed."
+        caption = "The mean over the folds. Darker is better, and the best cell is framed."
         name = "heat_map" if count == 1 else f"heat_map_{count}"
-        height = min(3.6, max(1.9, 0.9 + 0.34 * len(scores)))
+        height = min(3.6, max(2.0, 1.1 + 0.34 * len(scores)))
         draw = partial(_draw, entry, scores)
         yield Picture(name, _finding(entry, scores), caption, frame, draw, height)
 
@@ -121,13 +120,13 @@ def _draw(entry: Entry, scores: Scores, figure: Figure) -> None:
     for (row, column), candidate in _cells(entry).items():
         score = entry.readable(scores[row, column])
         if labelled:
-            is_dark = math.isfinite(score) and sum(mesh.to_rgba(score)[:3]) < 1.6
+            is_dark = math.isfinite(score) and sum(mesh.to_rgba(np.array([score]))[0][:3]) < 1.6
             text = "failed" if candidate.error else number(score)
             color = "white" if is_dark else style.INK
             plot.text(column, row, style.short(text, 10), ha="center", va="center", color=color)
         if candidate is entry.winner:
-            frame = {"fill": False, "edgecolor": style.COLORS[1], "linewidth": 2.5}
-            plot.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, clip_on=False, **frame))
+            frame = Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, clip_on=False)
+            plot.add_patch(frame).set(edgecolor=style.COLORS[1], linewidth=2.5)
     _label(plot, entry)
 
 
@@ -139,5 +138,6 @@ def _label(plot: Axes, entry: Entry) -> None:
         length = 20 if axis is plot.yaxis else 90 // most
         axis.set_ticks(*drawing.value_ticks(values, most, length))
         axis.set_label_text(style.short(names[name], 22))
+    plot.set_title(style.short(metric_label(entry.record.setup.scoring), 70), color=style.MUTED)
     plot.spines[:].set_visible(False)
     plot.grid(visible=False)

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
-from mlflow_tune.analysis.comparison.overfit import Fit
-from mlflow_tune.analysis.phrases import counted, gap
-from mlflow_tune.analysis.wording import metric_label, number
+from mlflow_tune.analysis.comparison.overfit import Fit, in_words
+from mlflow_tune.analysis.wording import metric_label
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing
 from mlflow_tune.report.page import Picture
@@ -40,23 +39,7 @@ def pictures(compared: Compared) -> Iterator[Picture]:
     )
     height = 2.6 + drawing.legend_height(compared.entries)
     draw = partial(_draw, fits, winner)
-    yield Picture("overfitting", _finding(fits, winner), _CAPTION, frame, draw, height)
-
-
-def _finding(fits: Sequence[Fit], winner: Entry) -> str:
-    overfitted = [fit for fit in fits if fit.overfitted]
-    if not overfitted:
-        widest = gap(max(0, *(fit.train - fit.validation for fit in fits)))
-        return f"No candidate overfits: from train to validation, none loses over {widest}"
-    worst = max(overfitted, key=lambda fit: fit.train - fit.validation)
-    also = (
-        ", the winner too" if any(fit.candidate is winner.record.best for fit in overfitted) else ""
-    )
-    return (
-        f"Overfitted: {len(overfitted):,} of {counted(len(fits), 'candidate')}{also}; at worst "
-        f"{number(winner.readable(worst.train))} on train against "
-        f"{number(winner.readable(worst.validation))} on validation"
-    )
+    yield Picture("overfitting", in_words(fits, winner), _CAPTION, frame, draw, height)
 
 
 def _draw(fits: Sequence[Fit], winner: Entry, figure: Figure) -> None:
@@ -69,8 +52,8 @@ def _draw(fits: Sequence[Fit], winner: Entry, figure: Figure) -> None:
         own = np.array([fit.entry is entry for fit in fits])
         look = {"markersize": size, "markeredgewidth": 0, **style.series(entry.position)}
         plot.plot(*points[own].T, linestyle="", alpha=0.8, **look)
-    cross = {"marker": "x", "color": style.INK, "markersize": size, "markeredgewidth": size / 7}
-    plot.plot(*points[overfitted].T, linestyle="", **cross)
+    marked = points[overfitted].T
+    plot.plot(*marked, "x", color=style.INK, markersize=size + 1.5, markeredgewidth=size / 6)
     ends = [points[:, 1].min(), points[:, 1].max()]
     plot.plot(ends, ends, "--", color=style.MUTED, linewidth=0.9, zorder=1)
     plot.set_xlabel(f"{style.short(metric_label(winner.record.setup.scoring), 60)} on train")

@@ -137,7 +137,7 @@ def _draw_search(
     )
     if entry is plateau.winner:
         best = np.array([each.index == entry.record.best_index for each in candidates])
-        plot.plot(x[best], y[best], zorder=4, **(look | {"markersize": 6}))
+        plot.plot(x[best], y[best], zorder=4, **style.series(entry.position))
         plot.plot(x[best], y[best], "o", markersize=11, fillstyle="none", color=style.INK, zorder=4)
 
 
@@ -161,10 +161,11 @@ def _label(plot: Axes, axis: Axis, columns: int) -> None:
         style.log_ticks(plot.xaxis, most=10 // columns + 1)
     elif axis.numeric:
         whole = all(isinstance(value, int) for value in axis.values)
-        plot.xaxis.set_major_locator(MaxNLocator(4, integer=whole))
+        plot.xaxis.set_major_locator(MaxNLocator(9 // columns, integer=whole, steps=[1, 2, 5, 10]))
+        plot.xaxis.set_major_formatter("{x:g}")
     else:
         places, labels = drawing.value_ticks(axis.values, most=18 // columns, length=16)
         crowded = len(labels) * max(map(len, labels)) > 66 // columns
-        plot.set_xticks(places, labels, **({"rotation": 30, "ha": "right"} if crowded else {}))
+        plot.set_xticks(places, labels, rotation=30 * crowded, ha="right" if crowded else "center")
         plot.set_xlim(-0.5, len(axis.values) - 0.5)
         plot.grid(axis="x", visible=False)
