@@ -83,6 +83,7 @@ def test_a_version_leads_to_its_whole_story_and_its_command_repeats_it(client, t
     assert "churn_model:build" in Path(client.download_artifacts(outer, "config.yaml")).read_text()
     commit = team.git("rev-parse", "HEAD")
     assert search.data.tags["mlflow.source.git.commit"] == commit
+    assert "'models:/churn/2'" in version.description
     for link in (search.info.run_id, child.info.run_id, promotion.info.run_id, outer, commit):
         assert link in version.description
 

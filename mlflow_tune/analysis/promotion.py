@@ -17,6 +17,8 @@ Outcome = Literal["promoted", "forced", "kept", "refused"]
 
 CONSTANT = "a constant prediction"
 
+_ONE_SIDED = 1.645 / 1.96  # of the two-sided margin
+
 
 class Unfair(Exception):
     """Some evidence cannot be used. The message says why, as a sentence."""
@@ -75,7 +77,9 @@ class Evidence:
 
     @property
     def is_clear_gain(self) -> bool:
-        return self.gain.value > 0 and not self.gain.low <= 0
+        """At 95%, one-sided, since only a gain is in question. Without an interval, any gain."""
+        gain = self.gain
+        return gain.value > 0 and not gain.value <= _ONE_SIDED * (gain.value - gain.low)
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def decide(
         asked = f", and a gain of {min_gain:g} was asked for" if min_gain else ""
         reason = f"{lead}{asked}."
     elif champion is None and not evidence.is_clear_gain:
-        reason = f"{lead}, which does not show that it has learnt anything."
+        reason = f"{lead}, which could be luck. Use more rows, or `promote --force REASON`."
     else:
         outcome, reason = "promoted", f"{lead}."
     return Decision(challenger, champion, outcome, reason, evidence)

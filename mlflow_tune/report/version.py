@@ -43,9 +43,10 @@ def _choice(record: SearchRecord) -> Iterator[Block]:
     yield Paragraph.of(settings(best.params)[:1000], label="Settings")
     yield Paragraph.of(
         Link(f"candidate #{best.index}", record.experiment_id, best.run_id or record.run_id),
-        f" was the best of {len(record.candidates):,} in the {record.setup.strategy} search ",
+        f" was the best of {len(record.candidates):,} in the search ",
         Link(record.name, record.experiment_id, record.run_id),
-        f", with {metric_label(scoring)} {number(readable(record.best_score, scoring))}",
+        f" ({record.setup.strategy}), " if record.setup.strategy != record.name else ", ",
+        f"with {metric_label(scoring)} {number(readable(record.best_score, scoring))}",
         f" on {record.setup.cv[:300]}.",
         label="Chosen",
     )
@@ -72,7 +73,7 @@ def _code(source: Mapping[str, str]) -> str:
 
 
 def _loading(model_name: str) -> str:
-    uri = f"models:/{model_name}/<version>"  # the number is filled in once the store gives it
+    uri = f"models:/{model_name}/<version>"  # registration fills in the number
     return (
         f"model = mlflow.pyfunc.load_model({uri!r})\n"
         'model.predict(rows)  # for probabilities: params={"method": "predict_proba"}'
