@@ -83,7 +83,7 @@ def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Out
     """
     from mlflow_tune.workflows import compare
 
-    return _with_report(compare.compare(*runs, tracking_uri=tracking_uri), html)
+    return _with_report(compare.compare(*runs, tracking_uri=tracking_uri, launcher=True), html)
 
 
 @main.command(cls=Launchable)

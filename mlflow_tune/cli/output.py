@@ -7,6 +7,7 @@ import math
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -126,7 +127,10 @@ def _all_to_stderr() -> Iterator[None]:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+            warnings.showwarning = lambda text, kind, *_, **__: log.warning(
+                "%s: %s", kind.__name__, text
+            )
             yield
     finally:
         log.removeHandler(notes)

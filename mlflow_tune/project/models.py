@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from sklearn.pipeline import Pipeline
 
+from mlflow_tune.engine.sklearn_private import validate_params
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.config import Model
 from mlflow_tune.project.presets import PRESETS, Task
@@ -33,6 +34,12 @@ def build_model(model: Model, task: Task) -> Any:
 
 
 def pipeline_of(steps: list[tuple[str, Any]]) -> Any:
+    for name, step in steps:
+        if "__" in name or name in inspect.signature(Pipeline).parameters:
+            raise InputError(f"A pipeline cannot have a step named {name!r}. Rename it.")
+        passes_on = any(hasattr(step, each) for each in ("transform", "fit_resample"))
+        if name != steps[-1][0] and not (passes_on or isinstance(step, str)):
+            raise InputError(f"The step {name} transforms nothing, so it can only be the last.")
     if any(hasattr(step, "fit_resample") for _, step in steps):
         return imported("imblearn.pipeline:Pipeline", "pipeline for samplers")(steps)
     return Pipeline(steps)
@@ -72,9 +79,11 @@ def _construct(name: str, params: Mapping[str, Any], task: Task) -> Any:
         key: build_value(value, task, like=defaults.get(key)) for key, value in params.items()
     }
     try:
-        return kind(**values)
+        estimator = kind(**values)
+        validate_params(estimator)
     except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot construct {name}: {error}. Check its params.") from None
+        raise InputError(f"Check the params of {name}: {error}") from None
+    return estimator
 
 
 def _with_params(estimator: Any, params: Mapping[str, Any], task: Task) -> Any:

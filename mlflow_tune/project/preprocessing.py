@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils import get_tags
 
 from mlflow_tune.errors import InputError
@@ -48,19 +49,15 @@ def with_preprocessing(estimator: Any, X: pd.DataFrame) -> Any:
 
     _refuse_infinity(X)
     own = _steps_of(estimator)
-    # skrub's choice suits the step that gets its output, and only a predictor can be asked about.
-    suggested = tabular_pipeline(own[-1][1] if len(own) == 1 else _plain_predictor()).steps[:-1]
+    # Steps of the user's own get what a linear model would: scaled numbers, none missing.
+    suggested = tabular_pipeline(own[-1][1] if len(own) == 1 else Ridge()).steps[:-1]
     if len(numeric_columns(X)) == X.shape[1]:
         suggested = suggested[1:]  # nothing to encode, and the vectorizer is the slowest step
+    elif isinstance(encoder := suggested[0][1].low_cardinality, OneHotEncoder):
+        encoder.set_params(drop=None)  # or each category that a fold has not seen is warned of
     taken = {name for name, _ in own}
     renamed = [(_STEP_NAMES.get(name, name), step) for name, step in suggested]
     return pipeline_of([(f"auto_{n}" if n in taken else n, step) for n, step in renamed] + own)
-
-
-def _plain_predictor() -> Any:
-    from sklearn.linear_model import Ridge
-
-    return Ridge()
 
 
 def _steps_of(estimator: Any) -> list[tuple[str, Any]]:

@@ -39,7 +39,7 @@ PRESETS: dict[str, dict[Task, Recipe]] = {
             {"max_iter": 1000},
             {"C": {"loguniform": [1e-3, 1e2]}, "class_weight": [None, "balanced"]},
         ),
-        "regression": Recipe("Ridge", {}, {"alpha": {"loguniform": [1e-3, 1e4]}}),
+        "regression": Recipe("Ridge", {}, {"alpha": {"loguniform": [0.1, 1e4]}}),
     },
     "tree": _for_both_tasks(
         "DecisionTree",

@@ -1,13 +1,17 @@
 """How a run is scored: the scorers, the positive label, and whether every split can be scored."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import get_scorer_names
 
 from mlflow_tune.engine.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config import Config
+from mlflow_tune.project.presets import Task
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.scorers import build_scorer, counts_positive, fitting_scorer, scorer_key
 from mlflow_tune.project.target import Label, positive_label
@@ -34,6 +38,8 @@ def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, ScoringPlan]:
         notes.append(f"Scoring by {name}: {reason}. To choose another, pass --scoring.")
         config = config.but(scoring=[name])
     scorers = {scorer_key(name): _scorer(name, positive, config) for name in config.scoring}
+    for name in set(config.scoring) & set(get_scorer_names()):
+        _try_on_a_constant(name, scorers[name], y, task)
     threshold = _threshold_scorer(config.threshold, positive, config) if config.threshold else None
     counted = any(map(counts_positive, [*scorers.values(), threshold]))
     if counted and positive is not None and config.data.positive is None:
@@ -46,6 +52,19 @@ def _scorer(name: str, positive: Label | None, config: Config) -> Any:
     assert config.data.task
     scorer = build_scorer(name, config.data.task, positive)
     return weighted_scorer(name, scorer) if config.data.weight else scorer
+
+
+def _try_on_a_constant(name: str, scorer: Any, y: pd.Series, task: Task) -> None:
+    """Some scorers refuse some targets, as the Poisson deviance does negative numbers."""
+    y = y.drop_duplicates()
+    constant = DummyClassifier() if task == "classification" else DummyRegressor()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            scorer(constant.fit(y.to_frame(), y), y.to_frame(), y)
+    except ValueError as error:
+        raise InputError(
+            f"{name} cannot score {y.name!r}. Choose another scorer. {error}"
+        ) from None
 
 
 def _threshold_scorer(name: str, positive: Label | None, config: Config) -> Any:

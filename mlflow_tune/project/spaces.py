@@ -29,12 +29,13 @@ def _range(written: dict[str, Any]) -> tuple[str, Any, Any]:
 
 def grid_over(space: Space, budget: int) -> Space:
     """The most even grid with `budget` points, or with fewer where whole numbers allow no more."""
+    most = int(min(budget, math.prod(map(_capacity, space.values()))))
     grids = (
         {
             name: _levels(values, count)
             for (name, values), count in zip(space.items(), shape, strict=True)
         }
-        for size in range(budget, 0, -1)
+        for size in range(most, 0, -1)
         for shape in sorted(_shapes(size, len(space)), key=_unevenness)
         if all(
             count <= _capacity(values) for values, count in zip(space.values(), shape, strict=True)

@@ -139,6 +139,7 @@ def test_max_rows_keeps_the_shares_of_the_classes():
         (with_target(["a"] * 50), {}, "only one value"),
         (with_target(["a"] * 50 + ["b"] * 2), {}, "fewer --folds"),
         (with_target([0.5, 1.25] * 30), {"scoring": "accuracy"}, "decimals"),
+        (with_target([-0.5, 1.25] * 30), {"scoring": "neg_mean_poisson_deviance"}, "cannot score"),
         (numbers().assign(w=-1.5), {"data": {"weight": "w"}}, "from 0 up"),
         (numbers().assign(spend=np.inf), {}, "infinite"),
     ],

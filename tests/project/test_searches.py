@@ -49,6 +49,13 @@ def test_a_presets_grid_has_distinct_points_within_the_budget_and_the_ranges(pre
             assert low <= min(values) <= max(values) <= high
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_category_that_training_lacked_gives_no_warning():
+    plan = plan_for(churn(), model="linear")
+    model = plan.searches["grid"].estimator.fit(plan.train.X, plan.train.y)
+    assert len(model.predict(plan.holdout.X.assign(plan="week"))) == 40
+
+
 def test_every_random_state_of_the_preprocessing_gets_the_seed():
     search = seeded(plan_for(churn()).searches["grid"], 5).search
     states = {k: v for k, v in search.estimator.get_params().items() if k.endswith("random_state")}
@@ -116,6 +123,9 @@ STEPS = {"steps": {"model": "LogisticRegression"}}
         ({"class": "SVC", "params": {"kernal": "rbf"}}, {"C": [1]}, {}, "did you mean kernel"),
         ({"factory": "builtins:dict"}, {"C": [1]}, {}, "must return an estimator"),
         (STEPS, {"C": [1]}, {}, "did you mean model__C"),
+        ({"steps": {"a__b": "SVC"}}, {"C": [1]}, {}, "Rename it"),
+        ({"steps": {"a": "SVC", "b": "SVC"}}, {"b__C": [1]}, {}, "only be the last"),
+        ({"class": "SVC", "params": {"kernel": "rfb"}}, {"C": [1]}, {}, "Check the params of SVC"),
         (STEPS, None, {}, "The space is empty"),
         ("tree", {"max_dept": [1]}, {}, "did you mean model__max_depth"),
         ("tree", {"max_depth": {"randint": [1, 5]}}, {"strategy": "grid"}, "list its values"),
