@@ -58,7 +58,7 @@ def config_of(training: Training) -> Config:
     return Config.model_validate(training.config)
 
 
-def _latest(times: pd.Series | None) -> str | float | None:
+def _latest(times: pd.Series | None) -> Any:
     if times is None:
         return None
     latest = times.max()

@@ -12,6 +12,8 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 from mlflow_tune import TrackedSearch
 from mlflow_tune.project.holdout import in_keyed_holdout
+from mlflow_tune.tracking.model import load_model
+from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows import evidence
 from mlflow_tune.workflows.promote import promote
 from tests.support.commands import facts_of, invoke, write_config
@@ -309,3 +311,28 @@ def test_bad_input_gets_one_message_and_no_run(client):
         result = invoke("promote", *arguments)
         assert (result.exit_code, message in " ".join(result.stderr.split())) == (2, True), message
     assert runs(client, "promotion") == []
+
+
+@pytest.mark.slow
+def test_with_weights_and_groups_on_a_server_that_is_not_the_global_store(server, client):
+    def weighted(rows, start=0):
+        return table(rows, start).assign(weight=lambda frame: 1 + frame["id"] % 3)
+
+    keys = {"holdout": {"key": "shop"}, "refit_on": "all", "data": {"weight": "weight"}}
+    keys |= {"experiment": "weighted-churn", "register_as": "weighted-churn"}
+    for rows in (300, 400):
+        facts = run(weighted(rows), "--promote", "--tracking-uri", server, **keys)
+    result = facts["promotion"]
+    assert (result["evidence"], result["challenger_score"]) == ("key", facts["holdout_score"])
+
+    fresh = weighted(80, 400).assign(shop=lambda frame: frame["shop"].mask(frame.index < 20, 3))
+    other = 1 if facts["promoted"] else 2
+    options = {"version": other, "data": saved(fresh), "tracking_uri": server}
+    found = promote("weighted-churn", **options).decision.evidence
+    model, _ = load_model(Store(server), f"models:/weighted-churn/{other}")
+    new = fresh[20:]
+    expected = get_scorer("roc_auc")(
+        model, new[FEATURES], new["churned"], sample_weight=new["weight"]
+    )
+    assert found.challenger == expected
+    assert client.search_registered_models() == runs(client) == []

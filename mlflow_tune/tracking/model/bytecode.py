@@ -77,5 +77,5 @@ def new_module(name: str) -> ModuleType:
     return ModuleType(name)
 
 
-def cached(function: Callable[..., Any], options: dict[str, Any]) -> Callable[..., Any]:
+def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)

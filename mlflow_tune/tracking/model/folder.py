@@ -10,6 +10,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from pickle import PicklingError
 from typing import TYPE_CHECKING, Any
 
 import cloudpickle
@@ -27,6 +28,7 @@ from mlflow_tune.tracking.model.inputs import describe_inputs, signature
 if TYPE_CHECKING:
     from mlflow_tune.tracking.store import Store
 
+_PROOF_ROWS = 20
 _SCORER_FILE = "scorer.pkl"
 _FINGERPRINTS_FILE = "fingerprints.npy"
 
@@ -54,6 +56,7 @@ def save_model(estimator: Any, X: Any, folder: Path, *, scorer: Any = None) -> N
     folder.mkdir(parents=True, exist_ok=True)
     try:
         contents = pickling.dump(estimator, folder / loader.MODEL_FILE)
+        _check_still_answers(contents, X)
     except Exception as error:
         reason = redact(f"{type(error).__name__}: {error}")
         raise TuneError(f"The model could not be saved ({reason}).") from error
@@ -66,6 +69,19 @@ def save_model(estimator: Any, X: Any, folder: Path, *, scorer: Any = None) -> N
         np.save(folder / _FINGERPRINTS_FILE, np.sort(fingerprints.of_rows(X)))
     _write_environment(origins.requirements(contents.modules), folder)
     _describe(estimator, inputs, folder).save(folder / "MLmodel")
+
+
+def _check_still_answers(contents: pickling.Contents, X: Any) -> None:
+    """A global that only fitting uses may stay behind, but not one that predicting needs."""
+    if not contents.left_behind:
+        return
+    for method in loader.methods_of(contents.copy):
+        try:
+            getattr(contents.copy, method)(X[:_PROOF_ROWS])
+        except (NameError, AttributeError) as error:
+            raise PicklingError(
+                f"{method} needs {error.name}, which cannot be pickled: create it in the function"
+            ) from error
 
 
 def _save_scorer(scorer: Any, folder: Path) -> bool:

@@ -29,33 +29,45 @@ _GUARDS: dict[type, Any] = {
 
 
 class Contents(typing.NamedTuple):
+    copy: Any  # as it loads
     modules: frozenset[str]  # what loading and using it imports
     has_code: bool  # bytecode, which only this minor version of Python can run
+    left_behind: list[str]  # globals of its code that cannot be pickled, such as a connection
 
 
 def dump(value: object, path: Path) -> Contents:
     """Write `value`, then prove that it loads with no carried module at hand."""
+    try:
+        pickler = _write(value, path, lenient=False)
+    except Exception:  # noqa: BLE001 - the second attempt raises it again, if it is the value's
+        pickler = _write(value, path, lenient=True)
+    with path.open("rb") as file:
+        proof = _Unpickler(file)
+        copy = proof.load()
+    modules = frozenset(pickler.modules | proof.modules)
+    return Contents(copy, modules, pickler.has_code, sorted(pickler.left_behind))
+
+
+def _write(value: object, path: Path, *, lenient: bool) -> "_Pickler":
     names: set[str] = set()
     while True:
         known = len(names)
         with path.open("wb") as file:
-            pickler = _Pickler(file, names)
+            pickler = _Pickler(file, names, lenient)
             pickler.dump(value)
         # A module is cut down to the names that the code mentions, and those bring more code.
         if not pickler.has_module or len(names) == known:
-            break
-    with path.open("rb") as file:
-        proof = _Unpickler(file)
-        proof.load()
-    return Contents(frozenset(pickler.modules | proof.modules), pickler.has_code)
+            return pickler
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: IO[bytes], names: set[str]) -> None:
+    def __init__(self, file: IO[bytes], names: set[str], lenient: bool) -> None:
         super().__init__(file, protocol=5)
         self.names = names
         self.modules: set[str] = set()
+        self.left_behind: set[str] = set()
         self.has_module = self.has_code = False
+        self._lenient = lenient
         self._is_carried = functools.cache(origins.is_carried)
         self._guards: set[int] = set()
 
@@ -85,7 +97,7 @@ class _Pickler(cloudpickle.Pickler):
             for name, value in vars(module).items()
             if not name.startswith("__") and (name in self.names or (by_lookup and callable(value)))
         }
-        self._note_guards(kept)
+        self._sift(kept)
         return bytecode.new_module, (module.__name__,), kept
 
     def _reduce_code(self, code: Any) -> Any:
@@ -98,12 +110,12 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(code, type):
             if not rest:  # a built-in type with no importable name
                 return reduced
-            self._note_guards(vars(code))
+            self._sift(rest[0][0])
             # Without its tracking id, or loading would overwrite the methods of the live class.
             return make, (*arguments[:-2], None, arguments[-1]), *rest
         self.has_code = True
         self.names |= bytecode.names_in(code.__code__)
-        self._note_guards(code.__globals__)
+        self._sift(rest[0][1]["__globals__"])
         return self._with_imports(code, reduced)
 
     def _with_imports(self, function: types.FunctionType, reduced: tuple[Any, ...]) -> Any:
@@ -122,9 +134,24 @@ class _Pickler(cloudpickle.Pickler):
             return typing.NewType, (value.__name__, value.__supertype__)
         return bytecode.cached, (value.__wrapped__, value.cache_parameters())
 
-    def _note_guards(self, namespace: typing.Mapping[str, object]) -> None:
-        """An import would make a module's locks anew, so loading does too."""
-        self._guards.update(id(each) for each in list(namespace.values()) if type(each) in _GUARDS)
+    def _sift(self, namespace: dict[str, object]) -> None:
+        """Goes through what a module or a class holds, as opposed to what the model has learnt."""
+        for name, value in list(namespace.items()):
+            if type(value) in _GUARDS:  # an import would make a lock anew, so loading does too
+                self._guards.add(id(value))
+            elif self._lenient and not _can_travel(value):
+                self.left_behind.add(name)
+                del namespace[name]
+
+
+def _can_travel(value: object) -> bool:
+    if isinstance(value, type | types.ModuleType) or hasattr(type(value), "__get__"):
+        return True
+    try:
+        cloudpickle.dumps(value)
+    except Exception:  # noqa: BLE001 - connections and queues each refuse in their own way
+        return False
+    return True
 
 
 @contextmanager

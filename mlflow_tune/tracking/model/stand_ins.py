@@ -34,7 +34,6 @@ def _same_as(replacement: Any) -> tuple[Any, ...]:
     return operator.getitem, ([replacement], 0)
 
 
-@functools.lru_cache(maxsize=1024)
 def _home_of(kind: type) -> str | None:
     if not hasattr(kind, "fit"):
         return None

@@ -162,6 +162,32 @@ def test_a_model_that_cannot_be_saved_says_why_but_a_scorer_does_not_stop_it():
         save_model(estimator, X, Path("locked"))
 
 
+PROGRESS = (step for step in range(100))
+
+
+class Reporting(Ridge):
+    gate = threading.Semaphore()
+
+    def fit(self, X, y, sample_weight=None):
+        with self.gate:
+            next(PROGRESS)
+        return super().fit(X, y, sample_weight)
+
+
+class Talkative(Reporting):
+    def predict(self, X):
+        return super().predict(X) + next(PROGRESS)
+
+
+def test_a_global_that_cannot_be_pickled_stays_behind_unless_predicting_needs_it():
+    estimator = Reporting().fit(X, y)
+    save_model(estimator, X, Path("fine"))
+    loaded = read_model(Path("fine")).estimator
+    np.testing.assert_array_equal(loaded.predict(X), estimator.predict(X))
+    with pytest.raises(TuneError, match="predict needs PROGRESS"):
+        save_model(Talkative().fit(X, y), X, Path("broken"))
+
+
 def test_carried_code_is_never_run_by_another_python(monkeypatch):
     save_model(FunctionTransformer(lambda X: X).fit(X), X, Path("code"))
     save_model(Ridge().fit(X, y), X, Path("plain"))
