@@ -108,7 +108,7 @@ def test_hostile_names_stay_text_in_the_ui(tab, server):
     description = tab.page.locator(DESCRIPTION)
     description.wait_for()
     names = description.locator("td:first-child").all_text_contents()
-    assert sorted(names) == sorted(map(one_line, HOSTILE))
+    assert sorted(map(str.strip, names)) == sorted(map(one_line, HOSTILE))
     foreign = (
         "iframe, script, em, code, img:not([src^=get-artifact]), a:not([href^='#/experiments'])"
     )
