@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mlflow_tune.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from mlflow_tune.distributions import int_loguniform
     from mlflow_tune.errors import InputError, StoreError, TuneError, TuneWarning
@@ -13,8 +15,6 @@ if TYPE_CHECKING:
     from mlflow_tune.workflows.compare import Comparison, compare
     from mlflow_tune.workflows.promote import Promotion, promote
     from mlflow_tune.workflows.searches import register, score_holdout
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Analysis",

@@ -24,7 +24,7 @@ def anchors_of(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(client, page):
     Path("page.py").write_text(code_of(page))
     try:

@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 
-from mlflow_tune import __version__
 from mlflow_tune.digests import HOUSEKEEPING, digest
 from mlflow_tune.engine.dimensions import describe_space
 from mlflow_tune.engine.scoring import describe_scoring
@@ -17,6 +16,7 @@ from mlflow_tune.engine.seeds import Seeded
 from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of
 from mlflow_tune.records import DataSummary, Setup
 from mlflow_tune.values import plain
+from mlflow_tune.version import __version__
 
 _DIGESTED_APART = {"estimator", "cv", "scoring"}
 _LIBRARIES = {
@@ -100,7 +100,9 @@ def _cv_text(search: Any, y: Any, n_folds: int) -> str:
     if not hasattr(cv, "split"):
         return f"{n_folds} given splits"
     # Other splitters may print the data that they hold.
-    if type(cv).__module__.startswith("sklearn.") and not isinstance(cv, PredefinedSplit):
+    if type(cv).__module__.startswith(("sklearn.", "mlflow_tune.")) and not isinstance(
+        cv, PredefinedSplit
+    ):
         return str(plain(cv))
     return f"{type(cv).__name__}(n_splits={n_folds})"
 
