@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from sklearn.pipeline import Pipeline
 
-from mlflow_tune.engine.sklearn_private import validate_params
+from mlflow_tune.engine.sklearn_private import validate_params, validate_pipeline
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.config import Model
 from mlflow_tune.project.presets import PRESETS, Task
@@ -34,15 +34,16 @@ def build_model(model: Model, task: Task) -> Any:
 
 
 def pipeline_of(steps: list[tuple[str, Any]]) -> Any:
-    for name, step in steps:
-        if "__" in name or name in inspect.signature(Pipeline).parameters:
-            raise InputError(f"A pipeline cannot have a step named {name!r}. Rename it.")
-        passes_on = any(hasattr(step, each) for each in ("transform", "fit_resample"))
-        if name != steps[-1][0] and not (passes_on or isinstance(step, str)):
-            raise InputError(f"The step {name} transforms nothing, so it can only be the last.")
-    if any(hasattr(step, "fit_resample") for _, step in steps):
-        return imported("imblearn.pipeline:Pipeline", "pipeline for samplers")(steps)
-    return Pipeline(steps)
+    resamples = any(hasattr(step, "fit_resample") for _, step in steps)
+    kind = (
+        imported("imblearn.pipeline:Pipeline", "pipeline for samplers") if resamples else Pipeline
+    )
+    pipeline = kind(steps)
+    try:
+        validate_pipeline(pipeline)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Check the model's steps: {error}") from None
+    return pipeline
 
 
 def build_value(value: Any, task: Task, *, like: object = None) -> Any:
