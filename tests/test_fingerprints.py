@@ -32,4 +32,5 @@ def test_the_recipe_is_the_one_that_stored_versions_were_made_with():
 
 def test_keys_are_the_same_as_numbers_or_text():
     assert len({*of_keys([12]), *of_keys([12.0]), *of_keys([" 012"])}) == 1
+    assert len({*of_keys(pd.Series(["\ud800", "\ud801"], dtype=object))}) == 2
     assert len({*of_keys([2**60, 2**60 + 1, 12])}) == 3

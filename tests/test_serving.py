@@ -125,11 +125,11 @@ def test_ames(client, shared_data, bare):
     assert_serves("ames", path, raw, ["predict"], bare)
 
 
-def test_the_teams_model_far_from_its_repository(client, tmp_path, bare):
+def test_the_teams_model_without_its_code(client, tmp_path, bare):
     team = Team(tmp_path / "team")
     team.launch(1)
     path = team.export(2).rename("rows.csv")
-    team.folder.rename("gone")
+    team.git("rm", "*.py")
     assert extra_requirements(downloaded("churn")) == set()
     assert_serves("churn", path, pd.read_csv(path), ["predict", "predict_proba"], bare)
 

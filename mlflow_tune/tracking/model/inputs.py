@@ -21,7 +21,7 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
         closed = _refuses_unseen_categories(estimator)
         formats = X.attrs.get("date_formats", {})
         columns = [_column(column, closed, formats.get(name)) for name, column in X.items()]
-        return {"kind": "frame", "columns": columns}
+        return {"kind": "frame", "columns": columns, "by_row": _lies_by_row(X)}
     if sparse.issparse(X):
         return {"kind": "sparse", "dtype": X.dtype}
     if not isinstance(X, list | tuple | np.ndarray | pd.Series) or len(X) == 0:
@@ -35,6 +35,14 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
         if (array := np.asarray(X)).ndim == 2 and (array is X or array.dtype.kind in "biuf"):
             return {"kind": "array", "dtype": array.dtype, "width": array.shape[1]}
     return {"kind": "other"}
+
+
+def _lies_by_row(X: pd.DataFrame) -> bool:
+    """The order in memory decides the order of sums, and so a prediction's last digits."""
+    down, across = X.iloc[:2].to_numpy().strides
+    return bool(
+        X.dtypes.nunique() == 1 and X.dtypes.iloc[0] in ("float32", "float64") and down > across
+    )
 
 
 def _refuses_unseen_categories(estimator: Any) -> bool:

@@ -71,7 +71,10 @@ class Model:
 def prepare(data: Any, inputs: Spec) -> Any:
     kind = inputs["kind"]
     if kind == "frame":
-        return _frame(pd.DataFrame(data), inputs["columns"])
+        frame = _frame(pd.DataFrame(data), inputs["columns"])
+        if inputs["by_row"]:
+            return pd.DataFrame(np.ascontiguousarray(frame), frame.index, frame.columns, copy=False)
+        return frame
     if kind == "texts":
         texts = _texts(pd.DataFrame(data).iloc[:, 0], inputs["column"])
         return texts if inputs["series"] else texts.to_numpy()
