@@ -112,16 +112,20 @@ class _Notes(logging.Handler):
         print(_printable(redact(record.getMessage())), file=sys.stderr)
 
 
+def _take_over_process() -> None:
+    """For good, since C libraries flush their buffers only as the process ends."""
+    sys.stdout.flush()
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
+    os.dup2(2, 1)
+    for name, value in _QUIET_MLFLOW.items():
+        os.environ.setdefault(name, value)
+
+
 @contextmanager
 def _all_to_stderr() -> Iterator[None]:
     """Whatever estimators print, from Python, from C or from a worker, stays out of the results."""
-    if sys.stdout is sys.__stdout__ and sys.stdout:
-        # For good, since C libraries flush their buffers only as the process ends.
-        sys.stdout.flush()
-        sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
-        os.dup2(2, 1)
-    for name, value in _QUIET_MLFLOW.items():
-        os.environ.setdefault(name, value)
+    if sys.stdout is sys.__stdout__:
+        _take_over_process()
     log, notes = logging.getLogger("mlflow_tune"), _Notes()
     level = log.level
     log.addHandler(notes)

@@ -17,7 +17,7 @@ from mlflow_tune.tracking.registry import model_name_from
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows.analyze import analyze_in
-from mlflow_tune.workflows.compare import pick_winner
+from mlflow_tune.workflows.compare import Comparison, pick_winner
 from mlflow_tune.workflows.contest import finish_winner, fit_searches
 from mlflow_tune.workflows.earlier import Earlier, find_earlier
 from mlflow_tune.workflows.failures import reason_of
@@ -44,7 +44,7 @@ def run_study(job: Job) -> RunResult:
     origins = [{"path": path, "sha256": source_checksum(path)} for path in sources.values()]
 
     searches: list[FinishedSearch] = []
-    winners = []
+    outcomes = []
     with outer_run(job, config, origins, Store.open(job.tracking_uri), earlier) as run:
         for name, plan in chain([first], plans):
             _log.info("Data set %d of %d: %s", [*sources].index(name) + 1, len(sources), name)
@@ -56,13 +56,12 @@ def run_study(job: Job) -> RunResult:
                 _give_up(name, error, failures)
             else:
                 searches += found
-                winners.append(outcome)
+                outcomes.append(outcome)
         if not searches:
             raise TuneError("The searches failed on every data set, for the reasons above.")
         analysis = analyze_in(run, searches, failures)
 
-    facts = analysis.to_json() | {"run_id": run.id, "seed": config.seed}
-    facts |= {"data_sets": winners, "failures": failures}
+    facts = analysis.to_json() | {"run_id": run.id, "seed": config.seed, "data_sets": outcomes}
     return RunResult([analysis], closing_lines(run), facts).unless_waiting(run)
 
 
@@ -101,21 +100,15 @@ def _tune(
     for note in plan_notes(plan):
         _log.info("  %s", note)
     searches = fit_searches(run, plan, earlier, prefix=f"{name}/")
-    outcome: dict[str, Any] = {"name": name, "rows": len(plan.data), "winner": None}
     if winner := pick_winner(searches):
         threshold = finish_winner(run, winner, plan)
         if plan.config.register_as:
             model_name = model_name_from(f"{plan.config.register_as}-{name}")
             plan = replace(plan, config=plan.config.but(register_as=model_name))
             register_winner(run, winner, plan, model_name, threshold=threshold)
-        holdout = winner.record.holdout
-        outcome |= {
-            "winner": winner.name,
-            "best_score": winner.record.best_score,
-            "holdout_score": holdout and holdout.score.value,
-            "model_version": winner.model_version_,
-        }
-    return searches, outcome
+    version = winner.model_version_ if winner else None
+    own = {"run_id": run.id, "name": name, "rows": len(plan.data), "model_version": version}
+    return searches, Comparison(searches).to_json() | own
 
 
 def _give_up(name: str, error: Exception, failures: dict[str, str]) -> None:

@@ -90,6 +90,14 @@ def test_resuming_refuses_and_says_what_differs(client, monkeypatch):
     assert {each.info.run_id: each.info.status for each in runs(client)} == before
 
 
+def test_resuming_refuses_a_model_whose_code_has_changed(client, monkeypatch):
+    resume = stopped(monkeypatch, 4, config())
+    monkeypatch.setitem(Counted.__init__.__kwdefaults__, "min_samples_leaf", 9)
+    result = invoke(*resume)
+    assert (result.exit_code, "in the estimator" in result.stderr) == (2, True)
+    assert [each.info.status for each in runs(client, "comparison")] == ["KILLED"]
+
+
 def test_resuming_runs_nothing_that_the_store_names(client, monkeypatch):
     resume = stopped(monkeypatch, 4, config())
     Path("planted.py").write_text("open('executed.txt', 'w')")
@@ -168,7 +176,7 @@ def test_a_study_reports_a_bad_data_set_goes_on_and_resumes(client, monkeypatch,
     assert not client.search_registered_models()
 
     repeated = facts_of("run", f"runs:/{facts['run_id']}/config.yaml")
-    assert json.dumps(repeated["data_sets"]) == json.dumps(facts["data_sets"])
+    assert [*map(scores_of, repeated["data_sets"])] == [*map(scores_of, facts["data_sets"])]
 
 
 @pytest.mark.slow
