@@ -63,7 +63,9 @@ def _table(table: Table) -> RichTable:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, numeric in zip(table.header, table.numeric, strict=True):
         side = "right" if numeric else "left"
-        grid.add_column(Text(one_line(name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+        # A note such as "(lower is better)" gets a line of its own, so that it stays in one piece.
+        header = Text(one_line(name).replace(" (", "\n("))
+        grid.add_column(header, justify=side, overflow="fold")  # type: ignore[arg-type]
     for position, row in enumerate(table.cells):
         style = "bold" if position == table.highlight else None
         grid.add_row(*(Text(one_line(cell.text)) for cell in row), style=style)

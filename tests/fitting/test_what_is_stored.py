@@ -249,7 +249,7 @@ def test_awkward_names_and_values_are_kept_and_stay_text(client):
     assert [each.params["note"] for each in stored.record.candidates] == notes
     assert ",'=cmd()|x," in artifact(client, tracked.run_id_, "cv_results.csv")
     description = client.get_run(tracked.run_id_).data.tags["mlflow.note.content"]
-    assert r"\<img src=x\>\[a\](b)" in description
+    assert r"&#60;img src=x&#62;\[a\](b)" in description
 
 
 def test_the_commit_and_uncommitted_code_are_recorded(client):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mlflow_tune.analysis.comparison.entries import Entry
+from mlflow_tune.analysis.comparison.plateau import find_plateau
 from mlflow_tune.records import Dimension, Value
 from mlflow_tune.values import distinct, is_number, short_names
 
@@ -54,14 +55,18 @@ def _dimensions(entry: Entry, name: str) -> list[Dimension]:
 def edges(entry: Entry) -> Iterator[tuple[str, str]]:
     """Each parameter whose best value lies at an end that could move, and "lower" or "upper".
 
-    An end says nothing if a value inside the range scores the same.
+    An end says nothing if a value inside the range scores the same, or the other end as well.
     """
+    if entry.winner is None:
+        return
+    level = [candidate for _, candidate in find_plateau([entry], entry)]
     for name in entry.varied:
-        if name.endswith("random_state") or not entry.winner or name not in entry.winner.params:
+        if name.endswith("random_state") or name not in entry.winner.params:
             continue
         dimensions = _dimensions(entry, name)
         ends = {_end(each.params.get(name), dimensions) for each in entry.tied}
-        if len(ends) == 1 and (end := ends.pop()):
+        level_ends = {_end(each.params.get(name), dimensions) for each in level}
+        if len(ends) == 1 and not level_ends >= {"lower", "upper"} and (end := ends.pop()):
             yield name, end
 
 

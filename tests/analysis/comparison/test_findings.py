@@ -49,6 +49,7 @@ def test_failures_are_counted_by_reason_and_come_first():
         (sweep({1.2: 0, 1.5: 0.1}, space=({"C": UNIFORM},)), None),
         (sweep({1: 0.1, 2: 0, 3: 0.2}), None),
         (sweep({1: 0, 2: 0, 3: 0.2}), None),
+        (sweep({1: 1e-5, 2: 2e-5, 3: 0}), None),
         (sweep({1: 0.2, 2: 0.1, 3: 0, None: 0.1}), None),
         (
             sweep({1: 0, 2: 0.1, 3: 0.2}, space=({"C": Dimension("", (1, 2, 3), legal_low=1)},)),
