@@ -97,7 +97,7 @@ def analyze(runs: list[str], html: Path | None, tracking_uri: str | None) -> Out
     """
     from mlflow_tune.workflows import analyze
 
-    return _with_report(analyze.analyze(*runs, tracking_uri=tracking_uri), html)
+    return _with_report(analyze.analyze(*runs, tracking_uri=tracking_uri, launcher=True), html)
 
 
 def _with_report(result: Any, html: Path | None) -> Output:
