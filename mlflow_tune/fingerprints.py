@@ -39,7 +39,8 @@ def of_keys(keys: Any) -> Hashes:
         for key in distinct
     ]
     digits = [text.lstrip("0") if text.isdigit() else text for text in texts]
-    return np.take(_of_texts(digits), codes)
+    hashes: Hashes = _of_texts(digits)[codes]
+    return hashes
 
 
 def _chunks(X: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -57,7 +58,8 @@ def _of_matrix(matrix: NDArray[Any]) -> Hashes:
 def _of_sparse(rows: Any) -> Hashes:
     cells = _of_numbers(rows.data) * _salts(rows.shape[1])[rows.indices]
     running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(cells)])
-    return np.diff(running[rows.indptr]).astype(np.uint64)
+    hashes: Hashes = np.diff(running[rows.indptr])
+    return hashes
 
 
 def _of_cells(column: pd.Series) -> Hashes:
@@ -70,7 +72,8 @@ def _of_cells(column: pd.Series) -> Hashes:
         codes, distinct = pd.factorize(column)
     except TypeError:  # cells such as lists
         codes, distinct = pd.factorize(column.map(str))
-    return np.take(_of_texts([*(str(cell).strip() for cell in distinct.tolist()), ""]), codes)
+    hashes: Hashes = _of_texts([*(str(cell).strip() for cell in distinct.tolist()), ""])[codes]
+    return hashes
 
 
 def _of_texts(texts: list[str]) -> Hashes:
