@@ -49,9 +49,9 @@ def run(
     """
     config = options.load(source, settings, tracking_uri)
 
-    from mlflow_tune.workflows.job import Job
-    from mlflow_tune.workflows.run import run_table
-    from mlflow_tune.workflows.study import run_study
+    from mlflow_tune.workflows.run.job import Job
+    from mlflow_tune.workflows.run.study import run_study
+    from mlflow_tune.workflows.run.table import run_table
 
     job = Job(config, tracking_uri, resume, promote, dask, options.as_typed(without="resume"))
     result = run_study(job) if config.data.each else run_table(job)

@@ -115,7 +115,7 @@ def load(source: str, settings: dict[str, Any], tracking_uri: str | None) -> "Co
     if "register_as" in overrides:
         overrides.setdefault("register", True)
     if source.startswith("runs:/"):
-        from mlflow_tune.workflows.stored_files import stored_config
+        from mlflow_tune.workflows.run.stored_files import stored_config
 
         return stored_config(source, overrides, tracking_uri)
     from mlflow_tune.project.config_file import load_config

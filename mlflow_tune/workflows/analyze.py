@@ -65,15 +65,18 @@ class Analysis(Result):
         return {"run_id": self.run_id, **summary_json(self._study)}
 
 
-def analyze(*searches: Any, tracking_uri: str | None = None) -> Analysis:
-    """What mattered in fitted searches or stored runs. A study's run stands for its searches."""
+def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = False) -> Analysis:
+    """What mattered in fitted searches or stored runs. A study's run stands for its searches.
+
+    With `launcher`, the result goes on the run that `mlflow run` made, if there is one.
+    """
     if not searches:
         raise InputError("analyze needs a fitted search or a run id.")
     found = list({each.run_id_: each for each in find_searches(searches, tracking_uri)}.values())
     analysis = Analysis(found, objects=[value for each in searches for value in _tried(each)])
-    subject = found[0].name if len(found) == 1 else f"{len(found)} searches"
+    name = "analysis of " + (found[0].name if len(found) == 1 else f"{len(found)} searches")
     try:
-        with run_about(found, f"analysis of {subject}", "analysis", tracking_uri) as run:
+        with run_about(found, name, "analysis", tracking_uri, launcher=launcher) as run:
             _write(analysis, run)
         analysis.run_id = run.id  # by now the store has answered, unless it is down
     except StoreError as error:

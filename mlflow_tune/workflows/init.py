@@ -6,7 +6,7 @@ from mlflow_tune.project.config_text import config_text
 from mlflow_tune.project.plan import make_plan
 from mlflow_tune.project.summary import plan_notes
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.workflows.job import with_names
+from mlflow_tune.workflows.run.job import with_names
 
 
 def init(config: Config) -> str:

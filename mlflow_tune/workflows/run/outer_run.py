@@ -13,10 +13,10 @@ from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.scope import open_run
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.tracking.tokens import is_token
-from mlflow_tune.workflows.cluster import cluster_for
-from mlflow_tune.workflows.earlier import SEED_TAG, Earlier
-from mlflow_tune.workflows.job import Job
-from mlflow_tune.workflows.stored_files import store_files
+from mlflow_tune.workflows.run.cluster import cluster_for
+from mlflow_tune.workflows.run.earlier import SEED_TAG, Earlier
+from mlflow_tune.workflows.run.job import Job
+from mlflow_tune.workflows.run.stored_files import store_files
 
 _log = logging.getLogger("mlflow_tune")
 

@@ -8,7 +8,7 @@ from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.weights import routing
 from mlflow_tune.search import TrackedSearch
 from mlflow_tune.tracking.run import OpenRun
-from mlflow_tune.workflows.earlier import Earlier
+from mlflow_tune.workflows.run.earlier import Earlier
 
 _log = logging.getLogger("mlflow_tune")
 

@@ -14,7 +14,7 @@ from mlflow_tune.project.safe_yaml import parse_yaml
 from mlflow_tune.tracking import names, reader
 from mlflow_tune.tracking.resume import find_run_to_resume
 from mlflow_tune.tracking.store import Store
-from mlflow_tune.workflows.stored_files import CONFIG_FILE, DATA_FILE, read_artifact
+from mlflow_tune.workflows.run.stored_files import CONFIG_FILE, DATA_FILE, read_artifact
 
 SEED_TAG = "tune.seed"  # only on the outer run of a `run`
 

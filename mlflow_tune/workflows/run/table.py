@@ -9,12 +9,12 @@ from mlflow_tune.report.escape import one_line
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows.analyze import top_advice
 from mlflow_tune.workflows.compare import compare_in, pick_winner
-from mlflow_tune.workflows.contest import finish_winner, fit_searches
-from mlflow_tune.workflows.earlier import Earlier, find_earlier
-from mlflow_tune.workflows.handoff import plan_for_promotion, promote_own, register_winner
-from mlflow_tune.workflows.job import Job, with_names
-from mlflow_tune.workflows.outer_run import outer_run
-from mlflow_tune.workflows.run_result import RunResult, closing_lines
+from mlflow_tune.workflows.run.contest import finish_winner, fit_searches
+from mlflow_tune.workflows.run.earlier import Earlier, find_earlier
+from mlflow_tune.workflows.run.handoff import plan_for_promotion, promote_own, register_winner
+from mlflow_tune.workflows.run.job import Job, with_names
+from mlflow_tune.workflows.run.outer_run import outer_run
+from mlflow_tune.workflows.run.result import RunResult, closing_lines
 
 _log = logging.getLogger("mlflow_tune")
 
