@@ -135,8 +135,7 @@ class _Models:
         self.surrogate = Surrogate(space.axes, self.points, seen.scores, dense)
         self.score = Sensitivity(space, self.surrogate.predict)
         self.predictive = _predicts(self.surrogate.unseen, seen.scores)
-        promising = self.surrogate.unseen >= np.median(self.surrogate.unseen)
-        self.noise = max(seen.fold_noise, _spread(self.surrogate.residuals[promising]))
+        self.noise = _noise(seen, self.surrogate)
 
         log_seconds = np.log(np.maximum(seen.seconds, 1e-6))
         timing = SmoothSum(space.axes, self.points, log_seconds)
@@ -191,6 +190,14 @@ def _predicts(unseen: Floats, scores: Floats) -> bool:
     if not (np.ptp(unseen) and np.ptp(scores)):
         return False
     return bool(stats.spearmanr(unseen, scores, alternative="greater").pvalue < SIGNIFICANCE)
+
+
+def _noise(seen: Observations, surrogate: Surrogate) -> float:
+    promising = surrogate.unseen >= np.median(surrogate.unseen)
+    # Where most candidates tie, both of the others are 0, yet a single row still makes a step.
+    step = min(np.diff(np.unique(seen.scores.astype(np.float32))), default=0.0)
+    coarseness = float(min(step, surrogate.residuals.std()))
+    return max(seen.fold_noise, _spread(surrogate.residuals[promising]), coarseness)
 
 
 def _spread(residuals: Floats) -> float:

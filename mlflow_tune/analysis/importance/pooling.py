@@ -71,17 +71,14 @@ class _Pool:
         kept = without_gaps(self.axis, self._cover())
         served = self.serves[:, kept].any(axis=1).sum()
         action: Action = "tune" if len(kept) > 1 else "fix"
-        return self._advice(
-            action, kept, f"This holds a value within noise of the best on {served}."
-        )
+        return self._advice(action, kept, f"Holds a near-best value on {served}.")
 
     def _fix(self, universal: NDArray[np.intp]) -> Advice:
-        # Averaged over data sets, ever smaller differences are real.
-        tie = TIE / math.sqrt(len(self.effects))
+        tie = TIE / 2  # a mean over data sets is surer than one curve
         losses = self.mean_losses[universal]
         tied = universal[losses <= losses.min() + tie].tolist()
         level = cheapest(self.axis, tied, self.mean_losses, self.costs)
-        evidence = f"This value is within noise of the best on {self.serves[:, level].sum()}."
+        evidence = f"Near the best on {self.serves[:, level].sum()}."
         if (saving := self.costs.max() / self.costs[level]) > 1.15:
             evidence += f" The dearest takes {saving:.1f}× the fit time."
         return self._advice("fix", (level,), evidence)

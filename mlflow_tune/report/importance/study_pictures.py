@@ -96,8 +96,9 @@ def overlaid_curves(study: Study) -> Picture:
                 f"{short(study.names[axis.name], 22)}: {study.advice[axis.name].action}"
             )
         # The most extreme data set must not flatten the rest.
-        reach = np.nanquantile(np.abs(np.concatenate(list(gains.values()), axis=None)), 0.99) or 1
-        panels[0].set_ylim(-1.1 * reach, 1.1 * reach)
+        bulk = np.hstack([np.nanquantile(each, [0.1, 0.9], axis=0) for each in gains.values()])
+        margin = 0.15 * np.ptp(bulk) or 1
+        panels[0].set_ylim(max(bulk.min(), -3 * bulk.max()) - margin, bulk.max() + margin)
         figure.supylabel("better than the data set's average by", size=8.5)
 
     strongest = max(study.advice.values(), key=lambda advice: advice.rise)

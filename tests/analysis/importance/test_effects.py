@@ -158,3 +158,8 @@ def test_measuring_repeats_and_leaves_the_global_generator_alone():
     before = np.random.get_state()[1:3]
     assert measure(record).shares == measure(record).shares
     np.testing.assert_equal(np.random.get_state()[1:3], before)
+
+
+def test_scores_that_nearly_all_tie_still_have_noise():
+    record = made_up(lambda a, b: 0.99 - 0.004 * (int(1e4 * a) % 10 == 0), SQUARE, 100, noise=0)
+    assert measure(record).noise > 0.0005
