@@ -27,7 +27,8 @@ def _column_cells(column: Any) -> Any:
     if column.dtype.kind in "iu" and cells.dtype.kind == "f":  # gaps made floats of large ids
         cells = np.asarray(column.astype(object))
     if cells.dtype.hasobject and (missing := pd.isna(cells)).any():
-        return np.where(missing, None, cells)  # None, NaN and NA all mean the same
+        cells = cells.copy()
+        cells[missing] = None  # None, NaN and NA all mean the same
     return cells
 
 
@@ -47,7 +48,7 @@ def number_bytes(cells: Any) -> Iterator[Any]:
     elif dtype.type is np.longdouble:  # its padding bytes are arbitrary
         dtype = np.dtype("<f8")
     yield f"{dtype.str} {cells.shape}".encode()
-    chunks = np.nditer(
+    chunks = np.nditer(  # type: ignore[call-overload]  # NumPy's stubs lack "contig"
         cells,
         flags=["external_loop", "buffered", "zerosize_ok"],
         op_flags=[["readonly", "contig"]],

@@ -24,9 +24,8 @@ _LEVELS = np.linspace(0, 1, 101)
 _MOST_VALUES = 1000  # a longer list of numbers is kept as its quantiles
 _RENAMED = {"reciprocal": "loguniform"}
 # XGBoost and LightGBM declare no limits.
-_BOOSTER_SHARES = (
-    "subsample colsample_bytree colsample_bylevel colsample_bynode bagging_fraction feature_fraction"
-)
+_BOOSTER_SHARES = """subsample bagging_fraction feature_fraction
+    colsample_bytree colsample_bylevel colsample_bynode"""
 _BOOSTER_SIZES = "reg_alpha reg_lambda min_child_weight min_child_samples min_split_gain gamma"
 _BOOSTER_BOUNDS = {
     **dict.fromkeys(_BOOSTER_SHARES.split(), (0.0, 1.0)),

@@ -107,7 +107,7 @@ class Proposer:
         ]
         is_finite = all(isinstance(axis, _Choice) for axes in self._axes for axis in axes)
         draws = self._total if is_finite else self._total * _SPARES_PER_CANDIDATE
-        return iter(ParameterSampler(positions, draws, random_state=rng))
+        yield from ParameterSampler(positions, draws, random_state=rng)
 
     def _axes_of(self, point: Point) -> list["_Axis"]:
         return self._axes[int(point[_SUB_SPACE])]

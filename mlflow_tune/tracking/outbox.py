@@ -116,7 +116,9 @@ class Contents:
         receipts = [entry for entry in entries if "delivered" in entry]
         delivered = {receipt["delivered"] for receipt in receipts}
         self.public_uri: str = entries[0]["store"] if entries else ""
-        self.ids = {token: id_ for each in receipts for token, id_ in each["ids"].items()}
+        self.ids: dict[str, str] = {
+            token: id_ for each in receipts for token, id_ in each["ids"].items()
+        }
         self.messages = [entry for entry in entries if "kind" in entry]
         self.waiting = [each for each in self.messages if each["number"] not in delivered]
 
@@ -127,7 +129,7 @@ class Contents:
 
     def open_runs(self) -> list[str]:
         """Those that it started or continued, and did not end."""
-        latest = {
+        latest: dict[Any, str] = {
             self.ids.get(each["run"], each["run"]): each.get("status", "RUNNING")
             for each in self.messages
             if each["kind"] in ("start", "status")

@@ -142,14 +142,10 @@ class Store:
 
     def run_url(self, experiment_id: str, run_id: str) -> str | None:
         """None for a database, which has no address until someone starts a UI on it."""
-        return self._url(f"{experiment_id}/runs/{run_id}?workflowType=machine_learning")
-
-    def experiment_url(self, experiment_id: str) -> str | None:
-        return self._url(f"{experiment_id}/runs?workflowType=machine_learning")
-
-    def _url(self, path: str) -> str | None:
-        is_web = self.uri.startswith(("http://", "https://"))
-        return f"{self.public_uri.rstrip('/')}/#/experiments/{path}" if is_web else None
+        if not self.uri.startswith(("http://", "https://")):
+            return None
+        page = f"experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
+        return f"{self.public_uri.rstrip('/')}/#/{page}"
 
     def get_run(self, run_id: str) -> Run | None:
         try:

@@ -20,8 +20,8 @@ def run_about(
     launcher: bool = False,
 ) -> AbstractContextManager[OpenRun]:
     """Beside the first of the searches, unless `tracking_uri` names another store."""
-    records = [each.record for each in searches]
-    if any(is_token(run.run_id) for record in records for run in (record, *record.candidates)):
+    children = (child.run_id for each in searches for child in each.record.candidates)
+    if any(map(is_token, [*children, *(each.run_id_ for each in searches)])):
         raise StoreError("The runs that it links to still wait on disk for `mlflow-tune sync`.")
     store = Store(tracking_uri) if tracking_uri else searches[0].store
     at_home = (each.record.experiment_id for each in searches if each.store.uri == store.uri)

@@ -41,7 +41,8 @@ def address(comparison):
 
 def test_the_children_are_nested_under_their_search(tab, comparison):
     search = comparison.winner
-    tab.page.goto(search.store.experiment_url(search.record.experiment_id))
+    runs = f"experiments/{search.record.experiment_id}/runs?workflowType=machine_learning"
+    tab.page.goto(f"{search.store.public_uri}/#/{runs}")
     grid = tab.page.locator(".ag-row", has=tab.page.get_by_role("link", name="grid", exact=True))
     grid.wait_for()
     children = tab.page.get_by_role("link", name=" class_weight=")
