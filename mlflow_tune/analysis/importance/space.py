@@ -56,7 +56,8 @@ class Space:
             [axis.code(each[axis.name]) if axis.name in each else ABSENT for axis in self.axes]
             for each in settings
         ]
-        return np.nan_to_num(np.reshape(rows, (len(settings), len(self.axes))), nan=ABSENT)
+        points = np.array(rows, dtype=np.float64).reshape(len(settings), len(self.axes))
+        return np.where(np.isnan(points), ABSENT, points)
 
     def draw(self, chance: Floats, held: Mapping[int, int] | None = None) -> Floats:
         """Points as the search draws them, but for the columns `held` at one of their levels.
@@ -68,7 +69,7 @@ class Space:
         weights = self._weights * [self._offers(at, held) for at in range(len(self.branches))]
         points = np.full((len(chance), len(self.axes)), ABSENT)
         if not weights.any():
-            return points * np.nan
+            return np.full(points.shape, np.nan)
         chosen = np.searchsorted(np.cumsum(weights) / weights.sum(), chance[:, -1], side="right")
         for at, options in enumerate(self._options):
             rows = chosen == at

@@ -45,8 +45,8 @@ def mark_levels(panel: "Axes", axis: Axis, margin: int = 0) -> None:
     shown = [*numbers, *range(len(axis.numbers), len(axis.levels), 1 + len(axis.categories) // 16)]
     texts = [short(label(axis.levels[level]), 18) for level in shown]
     crowded = max(map(len, texts)) * len(texts) > room
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    panel.set_xticks(positions(axis, shown), texts, **slant)
+    slant, side = (35, "right") if crowded else (0, "center")
+    panel.set_xticks(positions(axis, shown), texts, rotation=slant, ha=side, rotation_mode="anchor")
     first, last = positions(axis)[[0, -1]]
     spare = 0.06 * (last - first) if axis.ordered and not axis.categories else max(last / 10, 0.5)
     panel.set_xlim(first - spare, last + spare)

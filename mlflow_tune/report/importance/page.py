@@ -31,11 +31,12 @@ def analysis_page(study: Study) -> Page:
     main, further = _study_pictures(study) if across else _search_pictures(study)
     if timing := study_pictures.fit_times(study):
         further.append(timing)
+    details: list[Block] = [Heading("In detail"), *further] if further else []
     return Page(
         title=f"What mattered in {subject}",
         headline=words.headline(study),
         summary=list(_summary(study, main)),
-        details=[*([Heading("In detail"), *further] if further else []), *_tables(study)],
+        details=[*details, *_tables(study)],
         tone="warning" if study.failures else "good" if study.advice else "neutral",
     )
 

@@ -65,9 +65,8 @@ def share_map(study: Study) -> Picture:
         names = [short(study.names[name], 20) for name in shown.columns]
         crowded = max(map(len, names)) * len(names) > 80
         panel.xaxis.tick_top()
-        panel.set_xticks(
-            range(len(names)), names, **{"rotation": 30, "ha": "left"} if crowded else {}
-        )
+        slant, side = (30, "left") if crowded else (0, "center")
+        panel.set_xticks(range(len(names)), names, rotation=slant, ha=side)
         panel.spines[:].set_visible(False)
         panel.grid(visible=False)
 
