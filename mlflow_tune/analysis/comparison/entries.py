@@ -70,6 +70,10 @@ class Entry:
     def fit_seconds(self) -> float:
         return sum(each.fit_seconds for each in self.record.candidates)
 
+    @cached_property
+    def steady_seconds(self) -> float:
+        return sum(map(steady_seconds, self.record.candidates))
+
     @property
     def n_fits(self) -> int:
         return sum(len(each.folds) for each in self.record.candidates)
@@ -96,6 +100,11 @@ def enter(records: Sequence[SearchRecord]) -> list[Entry]:
 def is_tie(a: float, b: float) -> bool:
     """Equal but for rounding, as when the same fold scores are added in another order."""
     return math.isclose(a, b, rel_tol=1e-12)
+
+
+def steady_seconds(candidate: Candidate) -> float:
+    """Its fit time by its quickest fold: a warm-up or a busy machine only ever adds time."""
+    return min(fold.fit_seconds for fold in candidate.folds) * len(candidate.folds)
 
 
 def is_slower(seconds: float, other: float, fits: int) -> bool:

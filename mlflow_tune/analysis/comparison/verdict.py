@@ -69,8 +69,8 @@ def why_out(entry: Entry) -> str:
 
 
 def _cheapest(tied: Sequence[Entry]) -> Entry:
-    quickest = min(each.fit_seconds for each in tied)
-    quick = [each for each in tied if not is_slower(each.fit_seconds, quickest, each.n_fits)]
+    quickest = min(each.steady_seconds for each in tied)
+    quick = [each for each in tied if not is_slower(each.steady_seconds, quickest, each.n_fits)]
     return min(quick, key=lambda each: (each.n_fits, each.position))
 
 
@@ -105,7 +105,8 @@ def _no_clear_lead(winner: Entry, rival: Entry, lead: Estimate) -> str:
     fold_sizes = winner.record.setup.fold_sizes
     if is_tie(winner.score, rival.score):
         where = "on every fold" if winner.winner_folds == rival.winner_folds else "on average"
-        cost = "it cost less" if winner.fit_seconds < rival.fit_seconds else "costs were alike"
+        is_quicker = is_slower(rival.steady_seconds, winner.steady_seconds, rival.n_fits)
+        cost = "it cost less" if is_quicker or winner.n_fits < rival.n_fits else "costs were alike"
         return (
             f"{winner.name} and {rival.name} tie {where}{_interval(lead)}, which does not show "
             f"that they are equal on new data; {winner.name} is picked as {cost}."

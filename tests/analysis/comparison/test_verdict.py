@@ -52,6 +52,14 @@ def test_the_timers_noise_does_not_settle_a_tie():
     assert verdict.winner.name == "first" and "costs were alike" in verdict.reason
 
 
+def test_one_stalled_fit_does_not_settle_a_tie():
+    first = single("first", FOLDS)
+    (only,) = first.candidates
+    stalled = replace(only, folds=(replace(only.folds[0], fit_seconds=60), *only.folds[1:]))
+    verdict = verdict_of(replace(first, candidates=(stalled,)), single("second", FOLDS))
+    assert verdict.winner.name == "first"
+
+
 def test_a_single_split_gives_no_clear_winner():
     verdict = verdict_of(single("a", [0.95]), single("b", [0.5]))
     assert (verdict.kind, verdict.winner.name) == ("no_clear_difference", "a")
