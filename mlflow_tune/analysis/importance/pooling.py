@@ -66,12 +66,23 @@ class _Pool:
                     "widen", kept, f"Still improving at the edge on {votes}.", direction
                 )
         universal = np.flatnonzero(self.serves.mean(axis=0) >= SERVED)
-        if universal.size and sum(vote.action != "fix" for vote in self.votes) <= count / 2:
+        if universal.size and self._settled():
             return self._fix(universal)
         kept = without_gaps(self.axis, self._cover())
         served = self.serves[:, kept].any(axis=1).sum()
         action: Action = "tune" if len(kept) > 1 else "fix"
         return self._advice(action, kept, f"Holds a near-best value on {served}.")
+
+    def _settled(self) -> bool:
+        """Values that are each near the best still lose together, so what often matters is tuned.
+
+        That leaves choices, and what most data sets fix because more of it only costs time.
+        """
+        count = len(self.effects)
+        if sum(vote.action != "fix" for vote in self.votes) > count / 2:
+            return False
+        costly = sum(effect.costly for effect in self.effects) > 0.75 * count
+        return costly or not self.axis.ordered or self.matters.sum() <= count / 3
 
     def _fix(self, universal: NDArray[np.intp]) -> Advice:
         tie = TIE / 2  # a mean over data sets is surer than one curve

@@ -100,3 +100,9 @@ def test_searches_on_the_same_folds_are_read_together_where_their_spaces_meet():
 
     other_folds = replace(grid, setup=replace(grid.setup, folds_digest="other"))
     assert len(Study.of([other_folds, random], {}).lead.seen.scores) == 9
+
+
+def test_what_often_matters_is_tuned_although_one_value_would_do():
+    peaked, flat = (lambda a, **_: -abs(a - 0.5)), (lambda **_: 0.5)
+    assert actions(on_data_sets([peaked, flat]))["a"] == "tune"
+    assert actions(on_data_sets([peaked, flat, flat]))["a"] == "fix"
