@@ -21,9 +21,8 @@ def conclude(
 ) -> FinishedSearch:
     run = parent.run
     parent.progress.close()
-    layout.write_outcome(run, record)
+    layout.write_outcome(run, record, describe_search(record))
     run.attach("cv_results.csv", results_csv(search.cv_results_))
-    run.describe(describe_search(record))
     finished = FinishedSearch(run.store, record, ids=run.writer.ids, source=run.source)
     finished.keep_live(
         getattr(search, "best_params_", None),

@@ -114,10 +114,10 @@ def write_best_so_far(parent: OpenRun, score: float, step: int) -> None:
     parent.send("progress", **batch(None, None, {"best_so_far": score}, now_ms(), step))
 
 
-def write_outcome(parent: OpenRun, record: SearchRecord) -> None:
+def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> None:
     outcome = {name: getattr(record, name) for name in _OUTCOME_FIELDS}
     outcome |= {"n_candidates": len(record.candidates), "repeatable": record.setup.repeatable}
-    tags = {names.REPEATABLE: str(record.setup.repeatable).lower()}
+    tags = {names.REPEATABLE: str(record.setup.repeatable).lower(), names.DESCRIPTION: description}
     metrics = {
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,

@@ -94,6 +94,8 @@ def _new_version(client: Any, message: Message) -> Any:
         tags=message["tags"] | {names.MODEL_ID: message["model_id"]},
         description=message["description"],
         model_id=message["model_id"],
+        # Only Databricks copies the files, and so has anything to wait for.
+        await_creation_for=300 if client.tracking_uri.startswith("databricks") else 0,
     )
 
 

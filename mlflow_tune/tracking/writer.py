@@ -11,7 +11,6 @@ from mlflow_tune.tracking.retry import Delivery
 from mlflow_tune.tracking.store import Store
 
 PATIENCE_SECONDS = 30.0  # without a single delivery, before we stop waiting for the store
-_PAUSE_SECONDS = 0.5  # between batches: lets points on the live curve travel together
 _BATCH_SIZE = 256
 _TRANSACTION_SECONDS = 0.25
 _SERVER_CONNECTIONS = 4
@@ -31,6 +30,8 @@ class Writer:
         self._queue = deque(message | {"again": True} for message in contents.waiting)
         self._undelivered = len(self._queue)
         self._refused = 0
+        # Between batches. A server works beside the fits, so it should not be kept waiting.
+        self._pause = 0.05 if store.is_server else 0.5
         self._changed = threading.Condition()
         self._last_delivery = time.monotonic()
         self._is_awaited = self._has_given_up = self._is_closed = False
@@ -91,7 +92,7 @@ class Writer:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._is_closed)
             if not self._is_closed and self._queue[0]["kind"] in _UNORDERED:
-                self._changed.wait_for(self._should_hurry, _PAUSE_SECONDS)
+                self._changed.wait_for(self._should_hurry, self._pause)
             if self._is_closed:
                 return []
             first = itertools.islice(self._queue, _BATCH_SIZE)
@@ -99,7 +100,7 @@ class Writer:
             return [self._queue.popleft() for _ in range(max(1, unordered))]
 
     def _should_hurry(self) -> bool:
-        is_rested = time.monotonic() - self._last_delivery > _PAUSE_SECONDS
+        is_rested = time.monotonic() - self._last_delivery > self._pause
         return self._is_awaited or self._is_closed or is_rested or len(self._queue) >= _BATCH_SIZE
 
     def _deliver_in_transactions(self, candidates: list[Message]) -> list[Message]:
