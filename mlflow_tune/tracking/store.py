@@ -99,10 +99,12 @@ class Store:
     def _check_file(self) -> None:
         # MLflow creates its tables without a lock, so two processes can wreck a new store.
         database = Path(self.uri.removeprefix(_SQLITE).partition("?")[0])
-        if not os.access(database.parent, os.W_OK) and database.parent.exists():
+        lock = database.with_name(f"{database.name}.lock")
+        if database.exists() and database.stat().st_size and not lock.exists():
             return self.probe()
-        with FileLock(database.with_name(f"{database.name}.lock")):
-            return self.probe()
+        with FileLock(lock):
+            self.probe()
+        return lock.unlink(missing_ok=True)
 
     def _check_in_time(self) -> None:
         # In a thread, since database drivers retry for minutes and take no deadline from us.
