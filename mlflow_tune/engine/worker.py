@@ -9,6 +9,7 @@ from sklearn import clone, config_context
 from mlflow_tune.engine import fit_warnings, global_rng
 from mlflow_tune.engine.results import raised_fold_result, to_fold_result
 from mlflow_tune.engine.sharing.shared_fold import SharedFold
+from mlflow_tune.engine.sharing.store import STORE
 from mlflow_tune.engine.sklearn_private import fit_and_score
 from mlflow_tune.engine.work import Fit, Fold, Job, Report, Task, Trial
 
@@ -16,7 +17,7 @@ from mlflow_tune.engine.work import Fit, Fold, Job, Report, Task, Trial
 def run_task(job: Job, fold: Fold, task: Task) -> Report:
     report = Report(task.fold)
     bookmark = global_rng.Bookmark()
-    with config_context(**job.config), fit_warnings.listening(job.warning_filters):
+    with config_context(**job.config), fit_warnings.listening(job.warning_filters), STORE.in_use():
         shared = SharedFold(job, fold, task)
         for fit in task.fits:
             report.trials.append(_run_fit(job, fold, task, fit, shared))

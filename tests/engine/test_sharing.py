@@ -1,5 +1,6 @@
 """Each shortcut gives scikit-learn's scores, and does save the fits that it claims to."""
 
+import time
 from collections import Counter
 
 import numpy as np
@@ -332,3 +333,16 @@ def searches(draw):
 def test_generated_pipelines_and_spaces_score_alike_with_sharing_on_and_off(search, data):
     against_plain(search, data, y, share_work=True)
     against_plain(search, data, y, share_work=False)
+
+
+def test_the_store_is_emptied_when_idle_but_not_during_a_long_fit(monkeypatch):
+    monkeypatch.setattr("mlflow_tune.engine.sharing.store._IDLE_SECONDS", 0.02)
+    store = Store()
+    with store.in_use():
+        store.put(("job", "steps"), np.zeros(5), n_folds=1)
+        time.sleep(0.2)
+        assert store.get(("job", "steps")) is not None
+    deadline = time.monotonic() + 30
+    while store.get(("job", "steps")) is not None and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert store.get(("job", "steps")) is None

@@ -5,6 +5,8 @@ import pickle
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -25,12 +27,24 @@ class Store:
         self._entries: OrderedDict[Key, tuple[Any, float]] = OrderedDict()
         self._dropped: set[Key] = set()
         self._bytes = 0.0
+        self._users = 0
         self._last_used = 0.0
         self._sweeper: threading.Timer | None = None
 
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """A fit may take far longer than the idle time, and the next one still needs the store."""
+        with self._lock:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                self._last_used = time.monotonic()
+
     def get(self, key: Key) -> Any:
         with self._lock:
-            self._last_used = time.monotonic()
             if key not in self._entries:
                 return None
             self._entries.move_to_end(key)
@@ -74,7 +88,7 @@ class Store:
     def _sweep(self) -> None:
         with self._lock:
             self._sweeper = None
-            if time.monotonic() - self._last_used < _IDLE_SECONDS:
+            if self._users or time.monotonic() - self._last_used < _IDLE_SECONDS:
                 self._sweep_later()
                 return
             self._entries.clear()

@@ -89,7 +89,8 @@ def _regular_body(
 ) -> tuple[list[Cells], Places] | None:
     """The rows, read several times as fast by Arrow, if each has `width` fields."""
     start = _after_line(text, header.last_line)
-    if separator == " " or text.find(f'{separator} "'.encode(), start) >= 0:
+    padded_quotes = (f'{before} "'.encode() for before in (separator, "\n", "\r"))
+    if separator == " " or any(text.find(each, start - 1) >= 0 for each in padded_quotes):
         return None  # Arrow takes a quote after a space for part of the cell.
     body = pa.py_buffer(text).slice(start)
     names = [str(position) for position in range(width)]

@@ -3,7 +3,7 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
@@ -148,6 +148,7 @@ def test_any_text_gives_a_table_or_a_message(read, text):
 
 @settings(max_examples=300)
 @given(st.lists(st.tuples(*[st.text('a "\n,', max_size=3)] * 2), min_size=1, max_size=3))
+@example([(' "', "a")])
 def test_the_quick_reader_agrees_with_the_careful_one(rows):
     def outcome():
         try:
