@@ -97,6 +97,15 @@ class _Sessions:
             session.commit()  # only flushes: the transaction is the connection's
 
 
+def try_database(uri: str) -> None:
+    """Connect once. MLflow would retry for minutes, under a lock that blocks every SQL store."""
+    from mlflow.store.db.utils import create_sqlalchemy_engine
+
+    engine = create_sqlalchemy_engine(uri)
+    engine.connect().close()
+    engine.dispose()
+
+
 def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | None) -> None:
     """`set_terminated`, without the extra request that it makes to print two URLs."""
     store = client._tracking_client.store

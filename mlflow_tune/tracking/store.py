@@ -87,7 +87,13 @@ class Store:
 
     def checked(self) -> "Store":
         try:
-            self._check_file() if self.is_sqlite else self._check_in_time()
+            if self.is_sqlite:
+                self._check_file()
+            elif self.uri.startswith(("postgresql", "mysql", "mssql")):
+                _in_time(partial(mlflow_private.try_database, self.uri))
+                self.probe()
+            else:
+                _in_time(partial(_retried, self.probe, _CONNECT_SECONDS / 2))
         except Exception as error:  # noqa: BLE001 - each kind of store fails in its own way
             raise self.unreachable(error) from None
         return self
@@ -105,19 +111,6 @@ class Store:
         with FileLock(lock):
             self.probe()
         return lock.unlink(missing_ok=True)
-
-    def _check_in_time(self) -> None:
-        # In a thread, since database drivers retry for minutes and take no deadline from us.
-        answer: Future[None] = Future()
-
-        def check() -> None:
-            try:
-                answer.set_result(_retried(self.probe, _CONNECT_SECONDS / 2))
-            except Exception as error:  # noqa: BLE001 - raised again by answer.result
-                answer.set_exception(error)
-
-        threading.Thread(target=check, daemon=True).start()
-        answer.result(timeout=_CONNECT_SECONDS)
 
     def reason(self, error: BaseException) -> str:
         """An error's text without credentials, even those that no URI parser would recognise."""
@@ -215,6 +208,20 @@ def _pages(search: Callable[..., Any]) -> Iterator[Any]:
     while page.token:
         page = search(page_token=page.token)
         yield from page
+
+
+def _in_time(call: Callable[[], None]) -> None:
+    """In a thread, since a database driver or a name look-up takes no deadline from us."""
+    answer: Future[None] = Future()
+
+    def attempt() -> None:
+        try:
+            answer.set_result(call())
+        except Exception as error:  # noqa: BLE001 - raised again by answer.result
+            answer.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    answer.result(timeout=_CONNECT_SECONDS)
 
 
 def _retried(call: Callable[[], T], seconds: float) -> T:

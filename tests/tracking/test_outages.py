@@ -234,3 +234,12 @@ def test_a_store_that_cannot_be_reached_is_an_error_before_any_fit(kind, at_fit,
             search("unreachable", tracking_uri=f"{scheme}://me:hunter2@127.0.0.1:{port}")
     assert "hunter2" not in str(raised.value) + caplog.text
     assert raised.value.__suppress_context__
+
+
+def test_postgresql_as_the_store_itself_after_a_mistyped_port(name):
+    with postgres_uri() as uri:
+        with pytest.raises(StoreError, match="Connection refused"):
+            search(name, tracking_uri=f"postgresql+psycopg2://tester@127.0.0.1:{free_port()}/x")
+        tracked = search(name, tracking_uri=uri)
+        assert_stored_whole(mlflow.MlflowClient(uri), tracked.run_id_, tracked.cv_results_)
+        assert tracked.model_version_ == 1
