@@ -1,8 +1,10 @@
 """Columns of text to a DataFrame of numbers, dates, Booleans and text."""
 
+import unicodedata
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
@@ -104,8 +106,12 @@ def _has_look_alikes(distinct: Cells) -> bool:
 
 def _text(cells: Cells) -> pd.Series:
     """An accent can be stored with its letter or after it; both must give one category."""
-    is_ascii = pc.all(pc.string_is_ascii(cells), min_count=0).as_py()
-    return (cells if is_ascii else pc.utf8_normalize(cells, "NFC")).to_pandas()
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return cells.to_pandas()
+    # Not Arrow's own NFC, which takes accents apart before version 26.
+    distinct = pc.drop_null(pc.unique(cells))
+    joined = [unicodedata.normalize("NFC", text) for text in distinct.to_pylist()]
+    return pa.array(joined, cells.type).take(pc.index_in(cells, distinct)).to_pandas()
 
 
 def _mixed_marks(with_comma: str, with_point: str) -> InputError:
