@@ -210,9 +210,9 @@ def _pages(search: Callable[..., Any]) -> Iterator[Any]:
         yield from page
 
 
-def _in_time(call: Callable[[], None]) -> None:
+def _in_time(call: Callable[[], object]) -> None:
     """In a thread, since a database driver or a name look-up takes no deadline from us."""
-    answer: Future[None] = Future()
+    answer: Future[object] = Future()
 
     def attempt() -> None:
         try:
