@@ -20,7 +20,6 @@ from mlflow_tune.fitting.request import Request
 from mlflow_tune.records import Candidate, SearchRecord
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.reader import StoredSearch
-from mlflow_tune.tracking.scope import connect
 
 _log = logging.getLogger("mlflow_tune")
 
@@ -34,7 +33,6 @@ def track_fit(
     resumed: StoredSearch | None = None,
 ) -> FinishedSearch | None:
     """Fit `seeded.search` in place. None only if tracking failed in an unobtrusive request."""
-    request = replace(request, tracking_uri=connect(request.tracking_uri))
     stored = {each.index: each for each in resumed.record.candidates} if resumed else {}
     with autologging_paused(), ExitStack() as open_runs:
         session = _Session(seeded, request, resumed, open_runs)
@@ -44,8 +42,13 @@ def track_fit(
 
 
 def engine_options(request: Request, seed: int | None, resumed: StoredSearch | None) -> Options:
-    options = Options(request.share_work, request.race, request.time_budget, seed)
-    options = replace(options, echo_warnings=request.unobtrusive)
+    options = Options(
+        request.share_work,
+        request.race,
+        request.time_budget,
+        seed,
+        echo_warnings=request.unobtrusive,
+    )
     if resumed is None or resumed.n_concluded is None:
         return options
     # Its winner is stored for good, so a search that spent its time budget tries nothing new.

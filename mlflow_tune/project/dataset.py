@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mlflow_tune.analysis.phrases import counted
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.columns import is_identifier, names_groups
 from mlflow_tune.project.config import Config
@@ -90,7 +90,7 @@ def _complete_rows(frame: pd.DataFrame, config: Config, notes: list[str]) -> pd.
         if missing.all():
             raise InputError(f"The {role} column {name!r} is empty.")
         if missing.any():
-            notes.append(f"Left out {_count(missing.sum(), 'row')} with no {role} in {name!r}.")
+            notes.append(f"Left out {counted(missing.sum(), 'row')} with no {role} in {name!r}.")
             frame = frame[~missing]
     return frame
 
@@ -190,11 +190,7 @@ def _without_rare_classes(rows: Rows, config: Config, notes: list[str]) -> Rows:
             "If the target is a number, pass --task regression."
         )
     notes.append(
-        f"Left out {_count(rare.sum(), 'row')} of {_count(len(rare), 'class', 'classes')} too rare "
-        f"for the folds (under {needed} rows each). The model will never predict those."
+        f"Left out {counted(rare.sum(), 'row')} of {counted(len(rare), 'class', 'classes')} "
+        f"too rare for the folds (under {needed} rows each). The model will never predict those."
     )
     return rows.take(~rows.y.isin(rare.index).to_numpy())
-
-
-def _count(number: Any, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

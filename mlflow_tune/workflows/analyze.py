@@ -72,7 +72,7 @@ def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
     """
     if not searches:
         raise InputError("analyze needs a fitted search or a run id.")
-    found = list({each.run_id_: each for each in find_searches(searches, tracking_uri)}.values())
+    found = find_searches(searches, tracking_uri)
     analysis = Analysis(found, objects=[value for each in searches for value in _tried(each)])
     name = "analysis of " + (found[0].name if len(found) == 1 else f"{len(found)} searches")
     try:

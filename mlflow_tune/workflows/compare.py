@@ -62,7 +62,7 @@ def compare(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
     A run that holds searches stands for all of them. With `launcher`, the result goes on the run
     that `mlflow run` made, if there is one.
     """
-    found = list({each.run_id_: each for each in find_searches(searches, tracking_uri)}.values())
+    found = find_searches(searches, tracking_uri)
     if len(found) < 2:
         given = f"only {found[0].name!r}" if found else "none"
         raise InputError(f"A comparison needs two or more different searches, but got {given}.")

@@ -17,7 +17,7 @@ from mlflow_tune.tracking.store import Store
 def find_searches(
     references: Iterable[Any], tracking_uri: str | Store | None = None
 ) -> list[FinishedSearch]:
-    """From fitted searches, run ids, id prefixes or names. An outer run gives all of its own."""
+    """Each once, from fitted searches, run ids, prefixes or names. An outer run gives its own."""
     references = list(references)
     live = [_live(reference) for reference in references]
     default = next((each.store for each in live if each), None)
@@ -31,7 +31,7 @@ def find_searches(
         else:
             runs = _search_runs(store(), _run_reference(reference))
             found += [FinishedSearch.from_store(store(), run) for run in runs]
-    return found
+    return list({each.run_id_: each for each in found}.values())
 
 
 def register(
