@@ -24,6 +24,9 @@ class FitCounter:
     def started(self, *_):
         pass
 
+    def withdrawn(self, index):
+        pass
+
     def finished(self, candidate):
         self.fits += len(candidate.folds)
 

@@ -40,6 +40,9 @@ class Unheard:
     def started(self, *_):
         pass
 
+    def withdrawn(self, index):
+        pass
+
     def finished(self, candidate):
         pass
 

@@ -140,6 +140,10 @@ class Candidate:
         with np.errstate(invalid="ignore"):
             return math.nan if self.dropped else float(self.scores(metric).mean())
 
+    def is_like(self, other: "Candidate") -> bool:
+        """Whether both have the same test scores on the same number of folds."""
+        return str([fold.test for fold in self.folds]) == str([fold.test for fold in other.folds])
+
     def is_sound(self, metric: str) -> bool:
         """Whether it may win: it ran on every fold, nothing raised, and its score is finite."""
         return self.error is None and math.isfinite(self.mean(metric))

@@ -66,7 +66,7 @@ class TPESearchCV(RandomizedSearchCV):
         proposer = Proposer(sub_spaces(self), total, check_random_state(self.random_state))
         results = evaluate_candidates(candidates := proposer.ask())
         while len(results["params"]) < total:
-            proposer.tell(results["means"][-len(candidates) :])
+            proposer.tell(self._means(results)[-len(candidates) :])
             results = evaluate_candidates(candidates := proposer.ask())
 
     def _format_results(self, candidates: Any, n_splits: int, folds: Any, *more: Any) -> Any:
@@ -74,15 +74,19 @@ class TPESearchCV(RandomizedSearchCV):
         if len(candidates) < self._n_candidates():
             scores = np.reshape([self._fold_score(fold) for fold in folds], (-1, n_splits))
             with np.errstate(invalid="ignore"):
-                return {"params": candidates, "means": scores.mean(axis=1).tolist()}
+                return {"params": candidates, "mean_test_score": scores.mean(axis=1)}
         settle_failures(self, folds)
         return super()._format_results(candidates, n_splits, folds, *more)
+
+    def _means(self, results: dict[str, Any]) -> list[float]:
+        keys = [key for key in results if key.startswith("mean_test_")]
+        return list(map(float, results.get(f"mean_test_{self.refit}", results[keys[0]])))
 
     def _n_candidates(self) -> int:
         return len(ParameterSampler(self.param_distributions, self.n_iter))
 
     def _fold_score(self, fold: dict[str, Any]) -> float:
-        if fold["fit_error"] is not None:  # its `error_score` might pass for a good score
+        if fold.get("fit_error") is not None:  # its `error_score` might pass for a good score
             return math.nan
         scores = fold["test_scores"]
         if not isinstance(scores, dict):

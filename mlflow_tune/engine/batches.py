@@ -1,6 +1,7 @@
 """Runs one batch: every candidate on every fold, or a race."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from mlflow_tune.engine.budget import Budget
 from mlflow_tune.engine.ledger import Ledger
@@ -8,8 +9,11 @@ from mlflow_tune.engine.pool import Pool
 from mlflow_tune.engine.racing import better_half
 from mlflow_tune.engine.schedule import Blocks
 from mlflow_tune.engine.seam import Batch
-from mlflow_tune.engine.sharing.plan import Planner
+from mlflow_tune.engine.sharing.plan import Group, Planner
+from mlflow_tune.engine.sharing.verdicts import ANY_ORDER, Verdicts
 from mlflow_tune.engine.work import Report, Task
+
+_DREW = "a step draws from NumPy's global generator, so the order of the fits matters"
 
 
 class BatchRun:
@@ -18,6 +22,7 @@ class BatchRun:
         self._ledger = ledger
         self._planner = planner
         self._pool = pool
+        self._out_of_turn: set[int] = set()
 
     def run(self, budget: Budget) -> None:
         order = budget.order(len(self._batch.params))
@@ -28,6 +33,8 @@ class BatchRun:
         field = budget.order(len(self._batch.params))
         self._fit(field, [0], budget)
         for fold in range(1, len(self._batch.folds)):
+            if self._ledger.is_spoilt:
+                return
             so_far = {position: self._ledger.candidate(position) for position in field}
             scores = {
                 position: list(candidate.scores(metric)[:fold])
@@ -58,9 +65,23 @@ class BatchRun:
 
         def receive(report: Report) -> None:
             blocks.learn(report)
-            self._ledger.add(report)
+            self._ledger.add(self._with_order_checked(report))
 
         self._pool.run(self._tasks(missing, folds, blocks, budget), self._batch.folds, receive)
+
+    def _with_order_checked(self, report: Report) -> Report:
+        """Only one worker has an order to keep."""
+        is_out_of_turn = report.trials[0].candidate in self._out_of_turn
+        if not (report.drew_globally and is_out_of_turn and self._pool.size == 1):
+            return report
+        trials = [replace(trial, uses=(ANY_ORDER,)) for trial in report.trials]
+        return replace(report, trials=trials, verdicts=Verdicts(refuted={ANY_ORDER.kind: _DREW}))
+
+    def _noting_turns(self, groups: Iterator[Group]) -> Iterator[Group]:
+        for group in groups:
+            if not group.may_draw:
+                self._out_of_turn.update(fit.candidate for fit in group.fits)
+            yield group
 
     def _tasks(
         self, order: Sequence[int], folds: Sequence[int], blocks: Blocks, budget: Budget | None
@@ -69,13 +90,17 @@ class BatchRun:
         groups = self._planner.plan(
             batch.params,
             order,
-            share=not batch.callbacks,  # they are owed every fit, with its data
+            # Callbacks are owed every fit, with its data.
+            share=not batch.callbacks and self._ledger.verdicts.allow([ANY_ORDER]),
             keep_order=bool(budget and budget.is_set),
         )
-        cut = blocks.cut(groups)
+        cut = blocks.cut(self._noting_turns(groups))
         for fits in budget.limit(cut, self._ledger.may_have_winner) if budget else cut:
+            if self._ledger.is_spoilt:
+                return
             positions = [fit.candidate for fit in fits]
             self._ledger.start(positions)
             for fold in folds:
                 callbacks = {each: batch.callbacks.get((each, fold), {}) for each in positions}
-                yield Task(fits, fold, len(batch.folds), len(batch.params), callbacks)
+                sizes = len(batch.folds), len(batch.params)
+                yield Task(fits, fold, *sizes, callbacks, self._ledger.verdicts)

@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from mlflow_tune.engine.dimensions import describe_space
 from mlflow_tune.engine.scoring import describe_scoring
 from mlflow_tune.engine.seeds import Seeded
 from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of
+from mlflow_tune.engine.work import Terms
 from mlflow_tune.records import DataSummary, Setup
 from mlflow_tune.values import plain
 from mlflow_tune.version import __version__
@@ -32,33 +33,26 @@ def strategy_of(search: Any) -> str:
     return known_strategy(search) or type(search).__name__
 
 
-def describe(
-    seeded: Seeded,
-    X: Any,
-    y: Any,
-    folds: Sequence[tuple[Any, Any]],
-    scorer: Any,
-    fit_params: Mapping[str, Any],
-    score_params: Mapping[str, Any],
-    *,
-    race: bool,
-    time_budget: float | None,
-) -> Setup:
+def describe(seeded: Seeded, terms: Terms, *, race: bool, time_budget: float | None) -> Setup:
+    X, y = terms.X, terms.y
     search = seeded.search
     strategy = strategy_of(search)
-    rows = [(_positions(train), _positions(test)) for train, test in folds]
+    rows = [(_positions(train), _positions(test)) for train, test in terms.folds]
     return Setup(
         strategy=strategy,
         estimator=estimator_text(search.estimator),
         estimator_digest=digest(search.estimator),
         space=describe_space(search),
         space_digest=_space_digest(search),
-        scoring=describe_scoring(search, scorer),
+        scoring=describe_scoring(search, terms.scorer),
         cv=_cv_text(search, y, len(rows)),
         fold_sizes=tuple((len(train), len(test)) for train, test in rows),
         folds_digest=digest(rows),
         data=DataSummary(
-            digest(X, y), *_shape(X), _params_digest(fit_params), _params_digest(score_params)
+            digest(X, y),
+            *_shape(X),
+            _params_digest(terms.fit_params),
+            _params_digest(terms.score_params),
         ),
         budget=None if strategy.startswith("halving") else first_round_size(search),
         seed=seeded.seed,

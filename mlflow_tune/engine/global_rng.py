@@ -1,5 +1,6 @@
 """NumPy's global generator, which a tracked search must leave just where a plain one does."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,7 +18,8 @@ class Bookmark:
         return not _equal(self._state, np.random.get_state(legacy=False))
 
     def rewind(self) -> None:
-        np.random.set_state(self._state)
+        if self.moved():
+            np.random.set_state(self._state)
 
 
 def _equal(first: Any, second: Any) -> bool:
@@ -34,3 +36,10 @@ def undisturbed() -> Iterator[None]:
         yield
     finally:
         bookmark.rewind()
+
+
+@contextmanager
+def leaving_no_trace() -> Iterator[None]:
+    """As `undisturbed`, and what the work warns of is not shown either."""
+    with undisturbed(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        yield

@@ -2,9 +2,7 @@
 
 import functools
 import math
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,7 +35,8 @@ def score_resampled(
     value = _score(scorer, model, X, y, sample_weight)
     count = X.shape[0] if hasattr(X, "shape") else len(X)
     score_rows = _scoring_of_rows(model, _by_metric(scorer, model), X, y, sample_weight)
-    with _quietly():
+    # What a resample warns of or draws says nothing about the holdout itself.
+    with global_rng.leaving_no_trace(), config_context(skip_parameter_validation=True):
         resampled = [
             value + (score_rows(rows) - value) * math.sqrt(share)
             for rows, share in _resamples(count, groups)
@@ -60,18 +59,6 @@ def _scoring_of_rows(
             return math.nan
 
     return score_rows
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """What a resample warns of or draws says nothing about the holdout itself."""
-    with (
-        global_rng.undisturbed(),
-        warnings.catch_warnings(action="ignore"),
-        np.errstate(all="ignore"),
-        config_context(skip_parameter_validation=True),
-    ):
-        yield
 
 
 def _as_array(labels: Any) -> Any:

@@ -1,13 +1,17 @@
 """Collects a batch's fold results, and announces each candidate once, as it finishes."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from mlflow_tune.engine.seam import Batch
+from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
 from mlflow_tune.engine.work import Report, Trial
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Candidate, FoldResult, Value
 from mlflow_tune.values import plain, settings
+
+_log = logging.getLogger("mlflow_tune")
 
 
 class Ledger:
@@ -17,6 +21,7 @@ class Ledger:
         round_: int,
         stored: Mapping[int, Candidate],
         announce: Callable[[Candidate], None],
+        verdicts: Verdicts,
     ) -> None:
         self._batch = batch
         self._round = round_
@@ -28,6 +33,9 @@ class Ledger:
             for position, each in self.finished.items()
             if not each.dropped and each.error is None
         }
+        self._uses: dict[int, set[Use]] = defaultdict(set)
+        self.verdicts = verdicts
+        self.is_spoilt = False  # a shortcut was refuted after some of its results had counted
         self.saved_seconds = 0.0
         self.scorer_gave_dict = False
         self.drew_globally = False
@@ -41,6 +49,9 @@ class Ledger:
 
     def add(self, report: Report) -> None:
         self.drew_globally |= report.drew_globally
+        self._hear_verdicts(report)
+        if self.is_spoilt:
+            return
         for trial in report.trials:
             self._trials[trial.candidate][report.fold] = trial
             self.saved_seconds += trial.saved_seconds
@@ -57,6 +68,23 @@ class Ledger:
             if last.raised.__traceback__ is None:  # it was left behind in the worker
                 raise last.raised from RuntimeError(f"In a worker:\n{last.result.traceback}")
             raise last.raised
+
+    def _hear_verdicts(self, report: Report) -> None:
+        news = {
+            k: why for k, why in report.verdicts.refuted.items() if k not in self.verdicts.refuted
+        }
+        self.verdicts |= report.verdicts
+        for trial in report.trials:
+            self._uses[trial.candidate].update(trial.uses)
+        if news:
+            kinds, reason = " or ".join(news), [*news.values()][-1]
+            _log.warning("This search goes on without sharing %s: %s.", kinds, reason)
+        affected = self._uses if news else [trial.candidate for trial in report.trials]
+        self.is_spoilt |= not all(map(self.is_sound, affected))
+
+    def is_sound(self, position: int) -> bool:
+        """Whether the candidate owes nothing to a shortcut that has been refuted."""
+        return self.verdicts.allow(self._uses.get(position, ()))
 
     def _finish_complete(self, report: Report) -> None:
         for trial in report.trials:
@@ -101,7 +129,7 @@ def _stored_part(batch: Batch, stored: Mapping[int, Candidate]) -> dict[int, Can
         if candidate is None:
             continue
         proposed = plain(dict(params))
-        if not _same(proposed, dict(candidate.params)):
+        if not _same(proposed, plain(dict(candidate.params))):
             raise InputError(
                 f"Cannot resume: candidate {candidate.index} was {settings(candidate.params)}, "
                 f"but the search now proposes {settings(proposed)}. Start a new search."

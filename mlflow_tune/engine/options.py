@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from mlflow_tune.engine.sklearn_private import proposes_at_once
+from mlflow_tune.engine.spaces import known_strategy
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import FoldResult
 
@@ -25,7 +25,7 @@ def check_options(search: Any, options: Options) -> None:
     is_seconds = isinstance(budget, Real) and not isinstance(budget, bool) and float(budget) >= 0
     if budget is not None and not is_seconds:
         raise InputError(f"time_budget must be a number of seconds, 0 or more, not {budget!r}.")
-    if (options.race or budget is not None) and not proposes_at_once(search):
+    if (options.race or budget is not None) and known_strategy(search) not in ("grid", "random"):
         option = "race" if options.race else "time_budget"
         raise InputError(
             f"{option} cannot work with {type(search).__name__}, which proposes candidates in "

@@ -16,6 +16,8 @@ from mlflow_tune.engine import sklearn_private as private
 from mlflow_tune.engine.results import NOT_RUN, Result
 from mlflow_tune.engine.work import Fold
 
+_SHADOWED = (private.RUN_SEARCH, private.FORMAT_RESULTS, private.SELECT_BEST_INDEX)
+
 
 @dataclass
 class Batch:
@@ -42,18 +44,22 @@ class Engine(Protocol):
     def run_batch(self, state: private.FitState, batch: Batch) -> list[Result]:
         """A result for each candidate and fold, in that order."""
 
-    def before_refit(self, state: private.FitState) -> None:
+    def before_refit(self) -> None:
         """All batches have run."""
 
 
-def fit_through(search: Any, X: Any, y: Any, params: Mapping[str, Any], engine: Engine) -> None:
-    """Fit `search` with its own `fit`, while `engine` does the cross-validation."""
-    seam = _Seam(search, engine)
-    seam.attach()
+def fit_through(
+    search: Any, X: Any, y: Any, params: Mapping[str, Any], engine: Engine | None
+) -> None:
+    """Fit `search` with its own `fit`. Where the seam attaches, `engine` cross-validates."""
+    seam = _Seam(search, engine) if engine else None
     try:
+        if seam:
+            seam.attach()
         type(search).fit(search, X, y, **params)
     finally:
-        seam.detach()
+        if seam:
+            seam.detach()
 
 
 class _Seam:
@@ -63,21 +69,25 @@ class _Seam:
         self._incomplete: set[int] = set()  # rows with a fold that was not run
 
     def attach(self) -> None:
-        propose = getattr(self._search, private.RUN_SEARCH)
+        propose, _, _ = (getattr(self._search, name) for name in _SHADOWED)
 
         @functools.wraps(propose)
         def run_search(evaluate_candidates: Any, **keywords: Any) -> None:
             self.detach()  # callbacks send the search to the workers, so it must pickle
-            state = private.fit_state(evaluate_candidates)
+            try:
+                state = private.fit_state(evaluate_candidates)
+            except (KeyError, AttributeError, TypeError):  # a subclass with a `fit` of its own
+                propose(evaluate_candidates, **keywords)
+                return
             state.parallel.__exit__(None, None, None)  # we bring our own workers
             propose(self._evaluator(evaluate_candidates, state), **keywords)
-            self._engine.before_refit(state)
+            self._engine.before_refit()
             self.attach()
 
         setattr(self._search, private.RUN_SEARCH, run_search)
 
     def detach(self) -> None:
-        for name in (private.RUN_SEARCH, private.FORMAT_RESULTS, private.SELECT_BEST_INDEX):
+        for name in _SHADOWED:
             vars(self._search).pop(name, None)
 
     def _evaluator(self, evaluate_candidates: Any, state: private.FitState) -> Callable[..., Any]:

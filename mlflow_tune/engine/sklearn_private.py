@@ -1,4 +1,8 @@
-"""The one home of scikit-learn's private names. A test fails when any of them moves."""
+"""The one home of scikit-learn's private names.
+
+Any of them may move in a new release, so none is needed to import this module. Using one that has
+moved raises, and the seam's trial or the audit then switches off whatever needed it.
+"""
 
 import functools
 import inspect
@@ -6,28 +10,29 @@ import math
 import time
 import types
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from sklearn import config_context
-from sklearn.base import _fit_context
-from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.model_selection._search import BaseSearchCV
-from sklearn.model_selection._validation import (
-    _fit_and_score,
-    _insert_error_scores,
-    _score,
-    _warn_or_raise_about_fit_failures,
+from sklearn.dummy import DummyRegressor
+from sklearn.metrics import check_scoring, make_scorer
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_validate
+
+BaseSearchCV: Any = next(
+    base for base in GridSearchCV.__mro__[1:] if base in RandomizedSearchCV.mro()
 )
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.metaestimators import _safe_split
-from sklearn.utils.validation import _check_method_params
 
-__all__ = ["BaseSearchCV"]
+_VALIDATION = inspect.unwrap(cross_validate).__globals__  # wherever that module lies
 
-fit_and_score = _fit_and_score
-split_rows = _safe_split
+
+def fit_and_score(*arguments: Any, **keywords: Any) -> Any:
+    return _VALIDATION["_fit_and_score"](*arguments, **keywords)
+
+
+def split_rows(*arguments: Any) -> Any:
+    return _VALIDATION["_safe_split"](*arguments)
+
 
 # Methods of a search that the seam shadows on one instance, for one fit.
 RUN_SEARCH = "_run_search"
@@ -43,12 +48,20 @@ def rebound(function: Any, **names: Any) -> Callable[..., Any]:
     scikit-learn's code thus runs with one part exchanged, and nothing changes for anyone else.
     """
     code = function.__code__
+    if unused := names.keys() - _names_in(code):
+        raise NameError(f"{function.__name__} no longer uses {', '.join(sorted(unused))}")
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     closure = tuple(types.CellType(names[name]) if name in names else cell for name, cell in cells)
     scope = function.__globals__ | names
     copy = types.FunctionType(code, scope, function.__name__, function.__defaults__, closure)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
+
+
+@functools.cache
+def _names_in(code: types.CodeType) -> frozenset[str]:
+    inner = [_names_in(each) for each in code.co_consts if inspect.iscode(each)]
+    return frozenset([*code.co_names, *code.co_freevars]).union(*inner)
 
 
 @dataclass(frozen=True)
@@ -102,25 +115,37 @@ def fit_and_score_with(
 ) -> Callable[..., Any]:
     """`fit_and_score`, taking each side of the fold from `split` and scoring `fitted()`."""
     return rebound(
-        _fit_and_score,
+        _VALIDATION["_fit_and_score"],
         clone=lambda parameters, safe: parameters,
         _safe_split=split,
-        _score=lambda _, *arguments: _score(fitted(), *arguments),
+        _score=lambda _, *arguments: _VALIDATION["_score"](fitted(), *arguments),
     )
 
 
 def fit_in_rounds(check_cv: Callable[..., Any]) -> Any:
     """`BaseSearchCV.fit` for rounds so small that a whole one may fail: see `settle_failures`."""
     plain = inspect.unwrap(BaseSearchCV.fit)
-    fit = rebound(plain, check_cv=check_cv, _warn_or_raise_about_fit_failures=lambda *_: None)
-    return _fit_context(prefer_skip_nested_validation=False)(functools.wraps(plain)(fit))
+    exchanged = rebound(plain, check_cv=check_cv)
+    with suppress(NameError):  # each round then reports its own failures
+        exchanged = rebound(exchanged, _warn_or_raise_about_fit_failures=lambda *_: None)
+
+    @functools.wraps(plain)
+    def fit(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        validate_params(self)
+        return exchanged(self, *arguments, **keywords)
+
+    return fit
 
 
 def settle_failures(search: Any, results: list[dict[str, Any]]) -> None:
     """What `fit` does after a batch: warn if some fits failed, and raise if all did."""
-    _warn_or_raise_about_fit_failures(results, search.error_score)
-    if callable(search.scoring):
-        _insert_error_scores(results, search.error_score)
+    steps = [
+        "_warn_or_raise_about_fit_failures",
+        *["_insert_error_scores"] * callable(search.scoring),
+    ]
+    for name in steps:
+        if name in _VALIDATION:
+            _VALIDATION[name](results, search.error_score)
 
 
 def callback_arguments(call: Mapping[str, Any]) -> dict[str, Any]:
@@ -135,25 +160,16 @@ def has_callbacks(estimator: Any) -> bool:
     return hasattr(estimator, "_skl_callbacks")
 
 
-def proposes_at_once(search: Any) -> bool:
-    """Whether all candidates are known before the first is scored."""
-    return type(search)._run_search in (GridSearchCV._run_search, RandomizedSearchCV._run_search)
-
-
-def index_params(X: Any, params: Mapping[str, Any], rows: Any) -> dict[str, Any]:
-    """`params`, with those that have a value per row of `X` cut down to `rows`."""
-    return dict(_check_method_params(X, params=params, indices=rows))
-
-
 def validate_params(estimator: Any) -> None:
     """Raise as `fit` would for a bad parameter, where the estimator declares what it accepts."""
-    if hasattr(estimator, "_parameter_constraints"):
+    if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
         estimator._validate_params()
 
 
 def validate_pipeline(pipeline: Any) -> None:
     validate_params(pipeline)
-    pipeline._validate_steps()
+    if hasattr(pipeline, "_validate_steps"):
+        pipeline._validate_steps()
 
 
 def legal_bounds(estimator: Any, param_path: str, example: Any = None) -> tuple[float, float]:
@@ -164,32 +180,45 @@ def legal_bounds(estimator: Any, param_path: str, example: Any = None) -> tuple[
     owner_path, _, name = param_path.rpartition("__")
     owner = estimator.get_params().get(owner_path) if owner_path else estimator
     constraints = getattr(owner, "_parameter_constraints", {}).get(name, ())
-    intervals = [each for each in constraints if isinstance(each, Interval)]
+    intervals = [each for each in constraints if hasattr(each, "left")]
     intervals = [each for each in intervals if isinstance(example, each.type)] or intervals
     lows = [-math.inf if each.left is None else float(each.left) for each in intervals]
     highs = [math.inf if each.right is None else float(each.right) for each in intervals]
     return min(lows, default=-math.inf), max(highs, default=math.inf)
 
 
+def _holder_of(example: Any, value: Any) -> str:
+    """The attribute in which `example` keeps `value`, whatever this release calls it."""
+    return str(next(name for name, held in vars(example).items() if held == value))
+
+
+_METRIC = make_scorer(max, greater_is_better=False, response_method="predict_proba", default=0)
+_METRIC_PARTS = [_holder_of(_METRIC, each) for each in (max, -1, {"default": 0}, "predict_proba")]
+_SEVERAL = check_scoring(DummyRegressor(), {"key": max})
+_SCORERS = _holder_of(_SEVERAL, {"key": max})
+_DEFAULT = check_scoring(DummyRegressor())
+
+
 def is_multimetric(scorer: Any) -> bool:
-    return isinstance(scorer, _MultimetricScorer)
+    return isinstance(scorer, type(_SEVERAL))
 
 
 def scorers_by_key(scorer: Any) -> dict[str, Any]:
     """Each scorer under its key in `cv_results_`."""
-    return dict(scorer._scorers) if is_multimetric(scorer) else {"score": scorer}
+    return dict(getattr(scorer, _SCORERS)) if is_multimetric(scorer) else {"score": scorer}
 
 
 def scorer_parts(scorer: Any) -> tuple[Callable[..., Any], int, dict[str, Any], Any] | None:
     """The metric, sign, keywords and response method of a scorer from `make_scorer`."""
-    if type(scorer) is not _Scorer:
+    if type(scorer) is not type(_METRIC):
         return None
-    return scorer._score_func, scorer._sign, scorer._kwargs, scorer._response_method
+    metric, sign, keywords, response = (getattr(scorer, name) for name in _METRIC_PARTS)
+    return metric, sign, keywords, response
 
 
 def is_default_scorer(scorer: Any) -> bool:
     """Whether it calls the estimator's own `score`."""
-    return isinstance(scorer, _PassthroughScorer)
+    return isinstance(scorer, type(_DEFAULT))
 
 
 @dataclass

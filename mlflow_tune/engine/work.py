@@ -1,7 +1,7 @@
 """What travels between the calling process and a worker."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,20 @@ from typing import Any
 import numpy as np
 
 from mlflow_tune.engine.sharing.recipe import Recipe
+from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
 from mlflow_tune.records import FoldResult
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a search's candidates are fitted on and scored by."""
+
+    X: Any
+    y: Any
+    folds: Sequence[tuple[Any, Any]]  # of the search's own cv
+    scorer: Any
+    fit_params: Mapping[str, Any]
+    score_params: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class Task:
     n_folds: int
     n_candidates: int
     callbacks: Mapping[int, Mapping[str, Any]]  # by candidate
+    verdicts: Verdicts
 
 
 @dataclass(frozen=True)
@@ -70,16 +84,18 @@ class Trial:
     result: FoldResult
     started: float
     ended: float
+    uses: tuple[Use, ...] = ()  # the shortcuts that it took
     saved_seconds: float = 0.0
     scorer_gave_dict: bool = False
     raised: Exception | None = None  # an error that ends the search
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
     """The answer to a task."""
 
     fold: int
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[Trial]
     repeated_seconds: float = 0.0  # spent on shared steps that did not fit in memory
     drew_globally: bool = False
+    verdicts: Verdicts = field(default_factory=Verdicts)

@@ -38,14 +38,22 @@ class Parent:
         progress.restart_clock()
 
     def add(self, candidate: Candidate) -> None:
-        earlier = self._candidates.get(candidate.index)
-        if earlier and earlier.run_id:  # its error ended the search before its other folds ran
-            self.run.other(earlier.run_id).send("delete")
+        if candidate.index in self._candidates:  # such as one whose error ended the search
+            self.remove(candidate.index)
         is_begun = self._unclosed.pop(candidate.index, None) is not None
         token = layout.write_candidate(self.run, self._record.setup, candidate, again=is_begun)
         self._count(replace(candidate, run_id=token))
         if math.isfinite(self._best_so_far):
             layout.write_best_so_far(self.run, self._best_so_far, step=len(self._candidates))
+
+    def remove(self, index: int) -> None:
+        """Delete a candidate's child, and count the rest again."""
+        self.run.other(str(self._candidates.pop(index).run_id)).send("delete")
+        self._best_so_far = -math.inf
+        if rest := [
+            each for each in self._candidates.values() if each.is_sound(self._record.metric)
+        ]:
+            self._count(max(rest, key=lambda each: (each.round, each.mean(self._record.metric))))
 
     def _count(self, candidate: Candidate) -> None:
         self._candidates[candidate.index] = candidate

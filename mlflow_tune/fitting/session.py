@@ -2,16 +2,16 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from mlflow_tune.engine.baseline import baseline_scores
 from mlflow_tune.engine.describe import describe
 from mlflow_tune.engine.run import Options, Outcome, run_search
 from mlflow_tune.engine.seeds import Seeded
+from mlflow_tune.engine.work import Terms
 from mlflow_tune.errors import redact
 from mlflow_tune.fitting.conclusion import conclude
 from mlflow_tune.fitting.finished import FinishedSearch
@@ -68,24 +68,18 @@ class _Session:
         self._parent: Parent | None = None
         self._began = time.perf_counter()
 
-    def started(
-        self,
-        X: Any,
-        y: Any,
-        folds: Sequence[tuple[Any, Any]],
-        scorer: Any,
-        fit_params: Mapping[str, Any],
-        score_params: Mapping[str, Any],
-    ) -> None:
-        seeded, request = self._seeded, self._request
+    def started(self, terms: Terms) -> None:
+        request, self._terms = self._request, terms
         with self._tracking():
-            limits: dict[str, Any] = {"race": request.race, "time_budget": request.time_budget}
-            setup = describe(seeded, X, y, folds, scorer, fit_params, score_params, **limits)
-            self._parent = self._open_runs.enter_context(open_parent(setup, request, self._resumed))
-            # Left until the end, since it calls the user's scorer.
-            self._baseline = partial(
-                baseline_scores, seeded.search, X, y, folds, scorer, score_params
+            setup = describe(
+                self._seeded, terms, race=request.race, time_budget=request.time_budget
             )
+            self._parent = self._open_runs.enter_context(open_parent(setup, request, self._resumed))
+
+    def withdrawn(self, index: int) -> None:
+        if self._parent:
+            with self._tracking():
+                self._parent.remove(index)
 
     def finished(self, candidate: Candidate) -> None:
         if self._parent:
@@ -114,7 +108,7 @@ class _Session:
             best_index=None if best_index is None else int(best_index),
             n_proposed=len(search.cv_results_["params"]),
             full_folds=outcome.full_folds,
-            baseline=self._baseline(record.metric),
+            baseline=baseline_scores(search, self._terms, record.metric),
             seconds=time.perf_counter() - self._began + sum(each.fit_seconds for each in earlier),
             saved_seconds=outcome.saved_seconds,
         )

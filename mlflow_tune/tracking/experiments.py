@@ -19,10 +19,9 @@ def check_experiment_name(name: object) -> None:
 def experiment_id_for(store: Store, name: str | None) -> str:
     """That of `name`, created if need be; without a name, the one that MLflow would use."""
     check_experiment_name(name)
-    if name is None and store.uri == Store().uri:
-        chosen = mlflow_private.active_experiment_id() or os.environ.get("MLFLOW_EXPERIMENT_ID")
-        if chosen:
-            return chosen
+    is_default = name is None and store.uri == Store().uri
+    if is_default and (chosen := mlflow_private.active_experiment_id()):
+        return chosen
     name = name or os.environ.get("MLFLOW_EXPERIMENT_NAME")
     if not name:
         return _DEFAULT_ID

@@ -1,8 +1,11 @@
-"""The one home of MLflow's private names. A test fails when any of them moves."""
+"""The one home of MLflow's private names. Where one has moved, a public call stands in for it."""
 
+import getpass
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, cast
@@ -11,15 +14,13 @@ from mlflow import MlflowClient
 from mlflow.entities import RunStatus
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES as MAX_RETRIES
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT as TIMEOUT
-from mlflow.tracking import fluent
-from mlflow.tracking.context.git_context import GitRunContext
-from mlflow.tracking.context.registry import resolve_tags
 from mlflow.utils import autologging_utils
+
+_MOVED = (AttributeError, ImportError, TypeError)
 
 _request_seconds: ContextVar[int | None] = ContextVar("request_seconds", default=None)
 _joined_session: ContextVar[Callable[[], Any] | None] = ContextVar("session", default=None)
 _patch_lock = threading.Lock()
-_pauses: list[bool] = []
 
 
 def _max_retries() -> Any:
@@ -46,24 +47,39 @@ def single_attempt(seconds: int) -> Iterator[None]:
         _request_seconds.reset(token)
 
 
-@contextmanager
-def autologging_paused() -> Iterator[None]:
-    """Keep `mlflow.autolog` out of the fits. Unlike MLflow's own switch, this one nests."""
-    with _patch_lock:
-        _pauses.append(autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED)
-        autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = True
-    try:
-        yield
-    finally:
+class _Pause:
+    """MLflow's own switch does not nest, so the first caller throws it and the last one back."""
+
+    def __init__(self) -> None:
+        self._users = 0
+        self._undo = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep `mlflow.autolog` out of the fits."""
         with _patch_lock:
-            autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = _pauses.pop()
+            is_off = getattr(autologging_utils, "_AUTOLOGGING_GLOBALLY_DISABLED", False)
+            if not (self._users or is_off):
+                self._undo.enter_context(autologging_utils.disable_autologging())
+            self._users += 1
+        try:
+            yield
+        finally:
+            with _patch_lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+autologging_paused = _Pause().held
 
 
 @contextmanager
 def one_transaction(client: MlflowClient) -> Iterator[None]:
     """Make this thread's calls to a SQLite store all or nothing.
 
-    MLflow commits five times per child run, and each commit waits for the disk.
+    MLflow commits five times per child run, and each commit waits for the disk. If this raises,
+    the courier delivers the children one by one.
     """
     from sqlalchemy.orm import Session
 
@@ -99,26 +115,46 @@ class _Sessions:
 
 def try_database(uri: str) -> None:
     """Connect once. MLflow would retry for minutes, under a lock that blocks every SQL store."""
-    from mlflow.store.db.utils import create_sqlalchemy_engine
+    try:
+        from mlflow.store.db.utils import create_sqlalchemy_engine as create_engine
+    except ImportError:
+        from sqlalchemy import create_engine
 
-    engine = create_sqlalchemy_engine(uri)
+    engine = create_engine(uri)
     engine.connect().close()
     engine.dispose()
 
 
 def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | None) -> None:
     """`set_terminated`, without the extra request that it makes to print two URLs."""
-    store = client._tracking_client.store
-    store.update_run_info(run_id, RunStatus.from_string(status), end_ms, run_name=None)
+    try:
+        store = client._tracking_client.store
+        store.update_run_info(run_id, RunStatus.from_string(status), end_ms, run_name=None)
+    except _MOVED:
+        client.set_terminated(run_id, status, end_ms)
 
 
 def active_experiment_id() -> str | None:
-    """What the caller chose with `mlflow.set_experiment`."""
-    chosen: str | None = fluent._active_experiment_id
-    return chosen
+    """What the caller chose with `mlflow.set_experiment`, which also sets the variable."""
+    chosen = getattr(sys.modules.get("mlflow.tracking.fluent"), "_active_experiment_id", None)
+    return chosen or os.environ.get("MLFLOW_EXPERIMENT_ID")
 
 
 def context_tags() -> dict[str, str]:
     """The user and source tags of `start_run`. Its commit is that of the launching script."""
-    tags: dict[str, str] = resolve_tags(ignore=[GitRunContext])
-    return tags
+    with suppress(*_MOVED):
+        from mlflow.tracking.context.git_context import GitRunContext
+        from mlflow.tracking.context.registry import resolve_tags
+
+        return dict(resolve_tags(ignore=[GitRunContext]))
+    return {"mlflow.user": getpass.getuser(), "mlflow.source.name": sys.argv[0]}
+
+
+def is_made_up(run_name: str) -> bool:
+    """Whether it is one of the names, such as `bold-owl-123`, that MLflow gives an unnamed run."""
+    with suppress(*_MOVED, ValueError):
+        from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
+
+        predicate, noun, number = run_name.split("-")
+        return predicate in _GENERATOR_PREDICATES and noun in _GENERATOR_NOUNS and number.isdigit()
+    return False

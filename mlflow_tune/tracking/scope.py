@@ -13,7 +13,7 @@ from typing import NoReturn
 import mlflow
 from mlflow.entities import Run
 
-from mlflow_tune.tracking import names
+from mlflow_tune.tracking import mlflow_private, names
 from mlflow_tune.tracking.experiments import experiment_id_for
 from mlflow_tune.tracking.run import Entries, OpenRun, now_ms, tag_texts
 from mlflow_tune.tracking.source import only_source, source_tags
@@ -137,14 +137,9 @@ def _continued(
         key: value for key, value in {**source, **tags}.items() if key not in stored.data.tags
     }
     run.set_status("RUNNING")
-    run.log(tags=missing | ({"mlflow.runName": name} if name and _is_unnamed(stored) else {}))
+    is_unnamed = name and mlflow_private.is_made_up(stored.info.run_name or "")
+    run.log(tags=missing | ({"mlflow.runName": name} if is_unnamed else {}))
     return run
-
-
-def _is_unnamed(run: Run) -> bool:
-    """MLflow makes up names such as `bold-owl-123` where `mlflow run` was given none."""
-    words = (run.info.run_name or "").split("-")
-    return len(words) == 3 and words[0].isalpha() and words[1].isalpha() and words[2].isdigit()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 
 from mlflow_tune.engine.baseline import baseline_scores
+from mlflow_tune.engine.work import Terms
 
 X, y = load_breast_cancer(return_X_y=True)
 FOLDS = list(StratifiedKFold(3).split(X, y))
@@ -18,7 +19,8 @@ FOLDS = list(StratifiedKFold(3).split(X, y))
 
 def baseline(estimator, scoring, y=y, params=None, metric="score"):
     search = GridSearchCV(estimator, {}, scoring=scoring)
-    return baseline_scores(search, X, y, FOLDS, check_scoring(estimator, scoring), params, metric)
+    terms = Terms(X, y, FOLDS, check_scoring(estimator, scoring), {}, params or {})
+    return baseline_scores(search, terms, metric)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,7 @@ from sklearn.tree import DecisionTreeClassifier
 from mlflow_tune import int_loguniform
 from mlflow_tune.engine.describe import describe, strategy_of
 from mlflow_tune.engine.seeds import seeded, unseeded
+from mlflow_tune.engine.work import Terms
 
 X, y = load_breast_cancer(return_X_y=True)
 FOLDS = list(KFold(3).split(X))
@@ -43,9 +44,8 @@ PIPE = Pipeline([("scaler", StandardScaler()), ("model", LogisticRegression())])
 def setup_of(search, X=X, y=y, folds=FOLDS, weights=None):
     scorer = check_scoring(search.estimator, search.scoring)
     params = {"sample_weight": weights}
-    return describe(
-        seeded(search, 0), X, y, folds, scorer, params, {}, race=False, time_budget=None
-    )
+    terms = Terms(X, y, folds, scorer, params, {})
+    return describe(seeded(search, 0), terms, race=False, time_budget=None)
 
 
 def scoring_of(scoring, estimator=PIPE, space=None, refit=False):
@@ -81,7 +81,7 @@ def test_describing_draws_no_random_number():
     search = RandomizedSearchCV(PIPE, {"model__C": stats.expon()}, cv=KFold(shuffle=True))
     before = pickle.dumps(np.random.get_state())
     scorer = check_scoring(PIPE)
-    describe(unseeded(search), X, y, FOLDS, scorer, {}, {}, race=False, time_budget=None)
+    describe(unseeded(search), Terms(X, y, FOLDS, scorer, {}, {}), race=False, time_budget=None)
     assert pickle.dumps(np.random.get_state()) == before
 
 

@@ -108,9 +108,9 @@ def test_threads_keep_the_trees_in_order():
 
 
 @pytest.mark.parametrize("winner", [{"forest__max_depth": [2]}, {"forest": [Ridge()]}])
-def test_the_refit_is_quick_and_leaves_no_trace(checks, winner):
+def test_the_refit_is_scikit_learns_own_and_holds_no_trace(checks, winner):
     model = Pipeline([("forest", RandomForestRegressor(4, random_state=0))])
     refit = against_plain(GridSearchCV(model, winner, cv=2), X, y).search.best_estimator_
-    assert checks == ([] if "forest" in winner else [True] * 3)
+    assert checks == ([] if "forest" in winner else [True] * 2)  # the folds alone
     assert vars(refit[-1]).keys() == vars(clone(refit).fit(X, y)[-1]).keys()
     assert b"mlflow_tune" not in pickle.dumps(refit)

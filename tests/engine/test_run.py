@@ -242,12 +242,12 @@ def test_the_listener_may_refuse_before_any_fit():
     assert b"mlflow_tune" not in pickle.dumps(run.search)
 
 
-def test_a_search_that_runs_its_own_fits_is_refused():
+def test_a_search_that_runs_its_own_fits_and_reports_none_is_refused():
     class Loner(GridSearchCV):
         def fit(self, X, y):
             return self
 
-    with pytest.raises(InputError, match="runs its fits itself"):
+    with pytest.raises(InputError, match="does not give each candidate's score"):
         run_engine(Loner(Ridge(), ALPHAS), X, y)
 
 

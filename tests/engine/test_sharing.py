@@ -66,9 +66,9 @@ def fits(monkeypatch):
         counts[step.name] += 1
         return apply_step(step, *arguments, **keywords)
 
-    def counted_model(self, fit_params):
+    def counted_model(self, *arguments):
         counts["model"] += 1
-        return fit_model(self, fit_params)
+        return fit_model(self, *arguments)
 
     monkeypatch.setattr(shared_fold, "apply_step", counted_step)
     monkeypatch.setattr(shortcut.Shortcut, "_fit_model", counted_model)

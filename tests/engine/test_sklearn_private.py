@@ -44,7 +44,7 @@ def test_every_name_that_is_rebound_is_one_that_the_function_uses(monkeypatch):
     private.fit_first_tree(RandomForestClassifier(), X, y, {})
     private.fit_in_rounds(print)
     state = Spy(Ridge(), {}, cv=(cv := KFold(2))).fit(X, y).state
-    assert seen == ["_fit_and_score", "fit", "fit", "evaluate_candidates"]
+    assert seen == ["_fit_and_score", "fit", "fit", "fit", "evaluate_candidates"]
     assert (state.cv, state.rows) == (cv, [{}])
     assert {"scorer", "fit_params", "score_params", "error_score"} <= state.arguments.keys()
 

@@ -18,8 +18,11 @@ class Run:
     candidates: list = field(default_factory=list)
     outcome: object = None
 
-    def started(self, X, y, folds, scorer, fit_params, score_params):
-        self.starts.append(folds)
+    def started(self, terms):
+        self.starts.append(terms.folds)
+
+    def withdrawn(self, index):
+        self.candidates = [each for each in self.candidates if each.index != index]
 
     def finished(self, candidate):
         self.candidates.append(candidate)

@@ -1,6 +1,7 @@
 """Puts the candidates that can share work next to each other."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -78,7 +79,7 @@ def _arranged(fits: list[Fit], keep_order: bool) -> list[Fit]:
     """By shared steps, then by family, and there from the highest limits down."""
     first_seen: dict[object, int] = {}
     places = {}
-    for place, fit in enumerate(fits):
+    for place, fit in enumerate(fits if keep_order else _smallest_first(fits)):
         recipe = _repeatable(fit)
         keys = [_group_key(fit)]
         if recipe and not keep_order:
@@ -86,6 +87,17 @@ def _arranged(fits: list[Fit], keep_order: bool) -> list[Fit]:
         heights = [-limit.height for limit in recipe.limits] if recipe else []
         places[fit.candidate] = [first_seen.setdefault(key, place) for key in keys], heights
     return sorted(fits, key=lambda fit: places[fit.candidate])
+
+
+def _smallest_first(fits: list[Fit]) -> list[Fit]:
+    """The first fit is the one that the audit repeats, so it should be a cheap one."""
+
+    def size(fit: Fit) -> float:
+        limits = fit.recipe.limits if fit.recipe else ()
+        return min((limit.height for limit in limits if limit.rule.is_size), default=math.inf)
+
+    smallest = min(fits, key=size)
+    return [smallest, *(fit for fit in fits if fit is not smallest)]
 
 
 def _with_heirs(fits: list[Fit]) -> Iterator[Fit]:

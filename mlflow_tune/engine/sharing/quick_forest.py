@@ -34,6 +34,7 @@ _SET_UP_SECONDS = 0.0005  # about what a tree saves
 def applies(model: Any) -> bool:
     return (
         class_name(model) in FORESTS
+        and model.n_estimators != 1  # which would prove nothing in the audit
         and not (model.oob_score or model.warm_start or model.ccp_alpha)
         and not model.min_weight_fraction_leaf
         and model.monotonic_cst is None
@@ -133,8 +134,8 @@ def _in_rows(count_or_share: Any, rows: int) -> int:
 
 
 def for_scoring(model: Any) -> Any:
-    """A forest that adds up its trees without a joblib task for each; any other model as it is."""
-    if class_name(model) not in FORESTS or model.n_outputs_ != 1:
+    """The forest, adding up its trees without a joblib task for each."""
+    if model.n_outputs_ != 1:
         return model
     method = "predict_proba" if is_classifier(model) else "predict"
 

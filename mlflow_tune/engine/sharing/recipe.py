@@ -9,6 +9,7 @@ from sklearn import clone
 
 from mlflow_tune.engine.sharing.rules import Limit
 from mlflow_tune.engine.sharing.trust import Trust
+from mlflow_tune.engine.sharing.verdicts import Use
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,15 @@ class Recipe:
     @property
     def tail_is_known(self) -> bool:
         return all(step.trust is not Trust.UNKNOWN for step in self.tail)
+
+    @property
+    def model_name(self) -> str:
+        return type(self.tail[-1].estimator).__name__
+
+    def uses(self) -> list[Use]:
+        """The shortcuts that any fit by this recipe takes."""
+        steps = (f"the output of {type(step.estimator).__name__}" for step in self.prefix)
+        return [Use(f"the rows that {self.model_name} is fitted on"), *map(Use, steps)]
 
     def stage_keys(self) -> list[str]:
         """What the data is called before the prefix, and after each of its steps."""

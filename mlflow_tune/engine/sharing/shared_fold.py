@@ -1,25 +1,29 @@
 """In the worker: finds or makes the shared parts of each candidate of a task."""
 
 import time
+from typing import Any
 
 from mlflow_tune.engine.sharing.recipe import Recipe
 from mlflow_tune.engine.sharing.shortcut import Donor, Shortcut
 from mlflow_tune.engine.sharing.stages import Stage, apply_step, cut_fold
 from mlflow_tune.engine.sharing.store import STORE, Key
+from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
 from mlflow_tune.engine.work import Fold, Job, Task
 
 _REFUSED = "refused"  # stored in place of a stage that cannot be shared
 
 
 class SharedFold:
-    def __init__(self, job: Job, fold: Fold, task: Task) -> None:
+    def __init__(self, job: Job, fold: Fold, task: Task, verdicts: Verdicts) -> None:
         self._job = job
         self._fold = fold
+        self._verdicts = verdicts
         self._n_folds = task.n_folds
         self._upcoming = [fit.recipe for fit in task.fits if fit.recipe]
         # What the next candidate starts from is held even if the store has no room for it.
         self._held: dict[Key, Stage] = {}
         self._last: Shortcut | None = None
+        self._uses: list[Use] = []  # of the candidate under way
         self.repeated_seconds = 0.0
 
     def prepare(self, recipe: Recipe, warned: list[str]) -> Shortcut | None:
@@ -27,13 +31,26 @@ class SharedFold:
         self._upcoming.pop(0)
         donor = self._donor_for(recipe)
         self._last = None
+        if not self._verdicts.allow(uses := recipe.uses()):
+            return None
+        self._uses = uses
         started = time.perf_counter()
         stage = self._stage_for(recipe)
         if stage is None or not (recipe.tail_is_known or stage.is_new_array):
+            self._uses = []
             return None
         spent = time.perf_counter() - started
-        self._last = Shortcut(recipe, stage, spent, donor, warned, self._job.echo_warnings)
+        self._last = Shortcut(
+            recipe, stage, spent, donor, warned, self._job.echo_warnings, self._verdicts
+        )
         return self._last
+
+    def hand_over(self) -> tuple[tuple[Use, ...], Any, Any, float]:
+        """The last candidate's shortcuts, its model and test rows, and the seconds saved."""
+        uses, self._uses = self._uses, []
+        if not (uses and self._last):
+            return tuple(uses), None, None, 0.0
+        return (*uses, *self._last.uses), *self._last.release(), self._last.saved_seconds
 
     def close(self) -> None:
         """Leave the last model behind if its family goes on in a later block."""
@@ -44,7 +61,8 @@ class SharedFold:
         if recipe.family is None:
             return None
         donor: Donor | None = self._last.donor if self._last else STORE.get(self._key("donor"))
-        return donor if donor and donor.recipe.family == recipe.family else None
+        is_usable = donor and donor.recipe.family == recipe.family
+        return donor if donor and is_usable and self._verdicts.allow(donor.uses) else None
 
     def _key(self, name: str) -> Key:
         return self._job.token, self._fold.key, name

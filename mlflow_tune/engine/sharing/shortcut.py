@@ -8,7 +8,9 @@ from typing import Any, Self
 from mlflow_tune.engine.results import Result
 from mlflow_tune.engine.sharing import quick_forest
 from mlflow_tune.engine.sharing.recipe import Recipe
+from mlflow_tune.engine.sharing.rules import Limit
 from mlflow_tune.engine.sharing.stages import Copier, Stage
+from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
 from mlflow_tune.engine.sklearn_private import fit_and_score_with
 
 
@@ -20,14 +22,25 @@ class Donor:
     model: Any
     seconds: float
     warnings: tuple[str, ...]
+    uses: tuple[Use, ...]  # the shortcuts within its fit
+
+    def steps_to(self, recipe: Recipe) -> list[tuple[Limit, Limit]]:
+        """Sizes first: a cap that binds in a large ensemble need not bind in its first trees."""
+        pairs = zip(self.recipe.limits, recipe.limits, strict=True)
+        return [(had, wanted) for had, wanted in pairs if wanted.value != had.value][::-1]
+
+    def uses_for(self, recipe: Recipe) -> list[Use]:
+        """A cap is audited at each of its values, since one that does not bind proves little."""
+        model = f"one {recipe.model_name}"
+        return [
+            Use(f"{model} for each {limit.parameter}", None if limit.rule.is_size else limit.height)
+            for _, limit in self.steps_to(recipe)
+        ] or [Use(f"{model} for equal candidates")]
 
     def derive(self, recipe: Recipe) -> tuple[Any, float] | None:
         """The model of `recipe` and the time that it would take alone, if the rules allow it."""
         model, seconds = self.model, self.seconds
-        # Sizes first: a cap that binds in a large ensemble need not bind in its first trees.
-        for had, wanted in reversed(list(zip(self.recipe.limits, recipe.limits, strict=True))):
-            if wanted.value == had.value:
-                continue
+        for had, wanted in self.steps_to(recipe):
             # A warning may be about the cap itself.
             possible = wanted.height < had.height if wanted.rule.is_size else not self.warnings
             derived = wanted.rule.derive(model, wanted.value) if possible else None
@@ -51,28 +64,35 @@ class Shortcut:
         donor: Donor | None,
         warned: list[str],
         echo_warnings: bool,
+        verdicts: Verdicts,
     ) -> None:
         self.recipe = recipe
         self.donor = donor
+        self.uses: list[Use] = []  # beyond those of the recipe
         self.saved_seconds = max(0.0, stage.fit_seconds + stage.score_seconds - spent_on_stage)
         self._stage = stage.borrowed()
         self._warned = warned
         self._echo_warnings = echo_warnings
+        self._verdicts = verdicts
         self._inherited_seconds = 0.0
+        self._model: Any = None
 
     def fit_and_score(self, X: Any, arguments: Mapping[str, Any]) -> Result:
         stage = self._stage
         self._model = self._unfitted()
         sides = iter([(stage.train.X, stage.train.y), (stage.test.X, stage.test.y)])
-        run = fit_and_score_with(
-            split=lambda *_: next(sides), fitted=lambda: quick_forest.for_scoring(self._model)
-        )
+        run = fit_and_score_with(split=lambda *_: next(sides), fitted=lambda: self._model)
         result: Result = run(self, X, None, **arguments)
         result["fit_time"] += stage.fit_seconds + self._inherited_seconds
         result["score_time"] += stage.score_seconds
         self._warned[:0] = stage.warnings
-        del self._stage, self._model  # the next candidate needs their memory
         return result
+
+    def release(self) -> tuple[Any, Any]:
+        """The model that was scored and its test rows, which are not kept any longer."""
+        scored = self._model, self._stage.test.X
+        del self._stage, self._model
+        return scored
 
     def _unfitted(self) -> Any:
         steps = [(step.name, step.fresh()) for step in self.recipe.tail]
@@ -85,23 +105,41 @@ class Shortcut:
         return self
 
     def fit(self, /, *_: Any, **fit_params: Any) -> None:
-        if self.donor and (derived := self.donor.derive(self.recipe)):
-            self._model, self._inherited_seconds = derived
-            self.saved_seconds += self._inherited_seconds
-            self._warned.extend(self.donor.warnings)
-            return
+        quick_use = Use(f"the set-up of the trees in {self.recipe.model_name}")
+        is_quick = quick_forest.applies(self._model) and self._verdicts.allow([quick_use])
+        self.uses = [quick_use] * is_quick
+        if not (self.donor and self._derive_from(self.donor)):
+            self._fit_anew(fit_params, is_quick)
+        if is_quick:
+            self._model = quick_forest.for_scoring(self._model)
+
+    def _derive_from(self, donor: Donor) -> bool:
+        own, by_rules = self.uses, donor.uses_for(self.recipe)
+        if not self._verdicts.allow(by_rules):
+            return False
+        self.uses = own + by_rules  # beforehand, so that a rule that raises is blamed
+        if (derived := donor.derive(self.recipe)) is None:
+            self.uses = own
+            return False
+        self._model, self._inherited_seconds = derived
+        self.saved_seconds += self._inherited_seconds
+        self._warned.extend(donor.warnings)
+        return True
+
+    def _fit_anew(self, fit_params: Mapping[str, Any], is_quick: bool) -> None:
         self.donor = None  # two large models need not be in memory at once
         started = time.perf_counter()
-        self._fit_model(fit_params)
+        self._fit_model(fit_params, is_quick)
         if self.recipe.family and not (self._warned and self._echo_warnings):
             seconds = time.perf_counter() - started
-            self.donor = Donor(self.recipe, self._model, seconds, tuple(self._warned))
+            warned, uses = tuple(self._warned), tuple(self.uses)
+            self.donor = Donor(self.recipe, self._model, seconds, warned, uses)
 
-    def _fit_model(self, fit_params: Mapping[str, Any]) -> None:
+    def _fit_model(self, fit_params: Mapping[str, Any], is_quick: bool) -> None:
         X, y = self._stage.fit.X, self._stage.fit.y
         if self.recipe.pipeline is None:
             fit_params = {key: fit_params[name] for key, name in self.recipe.keywords.items()}
-        if quick_forest.applies(self._model):
+        if is_quick:
             quick_forest.fit(self._model, X, y, fit_params)
         elif y is None and not self.recipe.tail[-1].name:  # a pipeline does pass None on
             self._model.fit(X, **fit_params)

@@ -1,6 +1,7 @@
 """A fold's data after the first steps of a pipeline: fitted and transformed once."""
 
 import copy
+import pickle
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,8 +11,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from mlflow_tune.engine import fit_warnings, global_rng
+from mlflow_tune.engine.sharing.contents import generators_in
 from mlflow_tune.engine.sharing.recipe import Step
-from mlflow_tune.engine.sharing.trust import Trust
 from mlflow_tune.engine.sklearn_private import split_rows
 from mlflow_tune.engine.work import Fold, Job
 
@@ -59,20 +60,20 @@ def cut_fold(job: Job, fold: Fold, first: Step) -> Stage:
 
 
 def apply_step(step: Step, before: Stage, *, probe: bool) -> Stage | None:
-    """None if the step fails or draws from the global generator: each candidate must see that."""
+    """None if the step fails, or draws anew at each call: each candidate must see that."""
     bookmark = global_rng.Bookmark()
     try:
         with fit_warnings.recorded(echo=False) as warned:
             after: Stage | None = _transformed(step.fresh(), before.borrowed(), probe)
     except Exception:  # noqa: BLE001 - the ordinary path raises it again, as scikit-learn does
         after = None
-    if step.trust is Trust.MAY_DRAW and bookmark.moved():
+    if bookmark.moved():
         bookmark.rewind()
         return None
     return after and replace(after, warnings=(*before.warnings, *warned))
 
 
-def _transformed(step: Any, stage: Stage, probe: bool) -> Stage:
+def _transformed(step: Any, stage: Stage, probe: bool) -> Stage | None:
     X, y = stage.fit.X, stage.fit.y
     started = time.perf_counter()
     if hasattr(step, "fit_resample"):
@@ -82,9 +83,13 @@ def _transformed(step: Any, stage: Stage, probe: bool) -> Stage:
         )
     fit = Side(step.fit_transform(X, y), y)
     fitted = time.perf_counter()
+    generators = generators_in(step)
+    states = pickle.dumps(generators)
     test = Side(step.transform(stage.test.X), stage.test.y)
     scored = time.perf_counter()
     train = Side() if stage.train.X is None else Side(step.transform(stage.train.X), stage.train.y)
+    if pickle.dumps(generators) != states:  # and each scorer would transform the rows again
+        return None
     return Stage(
         fit,
         train,

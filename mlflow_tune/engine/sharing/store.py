@@ -1,16 +1,13 @@
 """Shared results that a process keeps between tasks, within a cap on memory."""
 
-import math
-import pickle
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import SimpleNamespace
 from typing import Any, TypeAlias
 
-import numpy as np
+from mlflow_tune.engine.sharing.contents import size_of
 
 MEMORY_CAP = 512 * 2**20  # bytes in each process
 _IDLE_SECONDS = 30.0  # a worker is not told that a search has ended
@@ -52,7 +49,7 @@ class Store:
 
     def put(self, key: Key, value: Any, n_folds: int) -> bool:
         """Returns False if memory is short: it is too big, or was pushed out once before."""
-        size = _weigh(value)
+        size = size_of(value)
         # Folds take turns, so keeping only some of them would push each out just before its use.
         if size * n_folds > self.cap:
             return False
@@ -97,27 +94,3 @@ class Store:
 
 
 STORE = Store()
-
-
-def _weigh(value: Any) -> float:
-    """Its size as a pickle, but with arrays measured where they lie and not copied."""
-    sizes: list[int] = []
-    scale = _Scale(SimpleNamespace(write=lambda data: sizes.append(memoryview(data).nbytes)))
-    try:
-        scale.dump(value)
-    except (pickle.PicklingError, TypeError, AttributeError):
-        return math.inf
-    return sum(sizes) + sum(array.nbytes for array in scale.arrays.values())
-
-
-class _Scale(pickle.Pickler):
-    def __init__(self, file: Any) -> None:
-        super().__init__(file, protocol=5)
-        self.arrays: dict[int, Any] = {}
-
-    def reducer_override(self, part: Any) -> Any:
-        if not isinstance(part, np.ndarray) or part.dtype.hasobject:
-            return NotImplemented
-        whole = part.base if isinstance(part.base, np.ndarray) else part  # a view keeps it alive
-        self.arrays[id(whole)] = whole
-        return int, ()

@@ -12,6 +12,7 @@ from mlflow_tune.analysis.wording import number
 from mlflow_tune.digests import digest
 from mlflow_tune.engine.describe import describe
 from mlflow_tune.engine.seeds import unseeded
+from mlflow_tune.engine.work import Terms
 from mlflow_tune.errors import InputError
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.project.champion import with_settings_of
@@ -74,9 +75,8 @@ def _will_share_scores(plan: Plan, champion: Version) -> bool:
 def _setup(plan: Plan, search: Any) -> Setup:
     X, y, weights = plan.train.X, plan.train.y, plan.train.fit_params
     scorer, folds = next(iter(plan.scoring.scorers.values())), list(plan.folds.split(X, y))
-    return describe(
-        unseeded(search), X, y, folds, scorer, weights, weights, race=False, time_budget=None
-    )
+    terms = Terms(X, y, folds, scorer, weights, weights)
+    return describe(unseeded(search), terms, race=False, time_budget=None)
 
 
 def register_winner(

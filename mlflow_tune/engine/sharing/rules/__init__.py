@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache, partial, update_wrapper
 from importlib import import_module
 from numbers import Integral
+from types import MethodType
 from typing import Any, NamedTuple
 
 from mlflow_tune.engine.sharing.trust import class_name
@@ -64,9 +65,18 @@ def _rules() -> list[Rule]:
     return sorted((module.RULE for module in modules), key=lambda rule: rule.is_size)
 
 
+def shallow_copy(model: Any) -> Any:
+    """Unlike in `copy.copy`, a method that `model` holds as an attribute acts on the copy."""
+    twin = copy.copy(model)
+    for name, value in vars(model).items():
+        if isinstance(value, MethodType) and value.__self__ is model:
+            setattr(twin, name, MethodType(value.__func__, twin))
+    return twin
+
+
 def predicting_with(model: Any, **keywords: Any) -> Any:
     """A view of `model` that passes `keywords` to each of its ways to predict."""
-    view = copy.copy(model)
+    view = shallow_copy(model)
     for name in ("predict", "predict_proba", "decision_function"):
         if method := getattr(model, name, None):
             setattr(view, name, update_wrapper(partial(method, **keywords), method))

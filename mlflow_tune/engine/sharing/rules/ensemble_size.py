@@ -4,11 +4,10 @@ Each member's seed is the next draw from the ensemble's generator, and no member
 one. Early stopping only cuts that same sequence short.
 """
 
-import copy
 from typing import Any
 
 from mlflow_tune.engine.sharing.quick_forest import FORESTS
-from mlflow_tune.engine.sharing.rules import Derived, Rule
+from mlflow_tune.engine.sharing.rules import Derived, Rule, shallow_copy
 from mlflow_tune.engine.sharing.trust import class_name
 from mlflow_tune.engine.sklearn_private import HISTOGRAM_TREES
 
@@ -31,7 +30,7 @@ def is_exact(model: Any) -> bool:
 
 
 def derive(fitted: Any, size: int) -> Derived:
-    smaller = copy.copy(fitted)
+    smaller = shallow_copy(fitted)
     setattr(smaller, _PARAMETERS[class_name(fitted)], size)
     lists = {name: vars(fitted)[name] for name in _ONE_PER_MEMBER if name in vars(fitted)}
     vars(smaller).update({name: members[:size] for name, members in lists.items()})
