@@ -1,13 +1,7 @@
-"""The errors that users see, and the helpers that make them safe and useful."""
+"""The errors that users see, and the helpers that make them useful."""
 
 import difflib
-import re
 from collections.abc import Iterable
-
-_USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
-_SECRET_QUERY = re.compile(
-    r"(?i)(?<=[?&;])([\w.-]*(?:password|passwd|pwd|token|secret|key|signature)[\w.-]*)=[^&;\s]*"
-)
 
 
 class TuneError(Exception):
@@ -40,8 +34,3 @@ def unknown(kind: str, word: object, choices: Iterable[object]) -> InputError:
         return InputError(f"Unknown {kind} {word!r}: did you mean {match}?")
     listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
     return InputError(f"Unknown {kind} {word!r}. Choose from: {listed}.")
-
-
-def redact(text: str) -> str:
-    """`text` without the credentials of any URI in it."""
-    return _SECRET_QUERY.sub(r"\1=***", _USER_INFO.sub("", text))

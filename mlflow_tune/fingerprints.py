@@ -1,10 +1,13 @@
-"""A 64-bit hash of each row: enough to recognise a row again, in a file saved another way.
+"""What makes two rows, or two keys, the same: the one definition that all splits and checks use.
 
-The integer or float type, the time unit, padding and the digits of a decimal after the seventh
-all leave it unchanged. Stored versions hold these hashes, so the recipe must never change.
+A row is known by a 64-bit hash, which is enough to recognise it in a file saved another way. The
+integer or float type, the time unit, padding and the digits of a decimal after the seventh all
+leave it unchanged. Runs hold these hashes, so the recipe must never change.
 """
 
+import re
 from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,35 +15,85 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from mlflow_tune.digests import digest
+
 Hashes = NDArray[np.uint64]
 
 _CHUNK_CELLS = 1 << 16
+_WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+)(?:\.0*)?")
 
 
 def of_rows(X: Any) -> Hashes:
     """Columns count by position, so they must be in the order that the model takes them."""
-    X = X.to_pandas() if hasattr(X, "to_pandas") else X
+    X = as_table(X)
     if sparse.issparse(X):
-        return _of_sparse(X.tocsr())
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(of_stored_cells(X))])
+        hashes: Hashes = np.diff(running[X.indptr])
+        return hashes
+    if isinstance(X, np.ndarray):
         return np.concatenate([_of_matrix(chunk) for chunk in _chunks(X)])
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    total = np.zeros(len(frame), np.uint64)
-    for salt, (_, column) in zip(_salts(frame.shape[1]), frame.items(), strict=True):
-        total += _of_cells(column) * salt
+    total = np.zeros(len(X), np.uint64)
+    for salt, cells in zip(_salts(X.shape[1]), of_columns(X), strict=True):
+        total += cells * salt
     return total
 
 
-def of_keys(keys: Any) -> Hashes:
-    """The key 12 is the same key once a new export has made its column 12.0 or "12"."""
-    codes, distinct = pd.factorize(pd.Series(keys), use_na_sentinel=False)
-    texts = [
-        str(int(key) if isinstance(key, float) and key.is_integer() else key).strip()
-        for key in distinct
-    ]
-    digits = [text.lstrip("0") if text.isdigit() else text for text in texts]
-    hashes: Hashes = _of_texts(digits)[codes]
+def as_table(X: Any) -> Any:
+    """Any input to `fit` as a CSR matrix, an array of numbers or a DataFrame."""
+    X = X.to_pandas() if hasattr(X, "to_pandas") else X
+    if sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
+        return X
+    if isinstance(X, pd.Series) or getattr(X, "ndim", 0) == 2:
+        return pd.DataFrame(X)
+    rows = list(X)
+    if all(isinstance(row, str) or np.ndim(row) == 1 for row in rows):
+        return pd.DataFrame(rows)
+    return pd.DataFrame([digest(row) for row in rows])  # such as dicts, or images
+
+
+def of_columns(table: Any) -> Iterator[Hashes]:
+    """The cells of a dense table, column by column."""
+    if isinstance(table, np.ndarray):
+        return map(_of_numbers, table.reshape(len(table), -1).T)
+    return (_of_cells(column) for _, column in table.items())
+
+
+def of_stored_cells(rows: Any) -> Hashes:
+    """The cells that a CSR matrix stores. Equal values differ in different columns."""
+    hashes: Hashes = _of_numbers(rows.data) * _salts(rows.shape[1])[rows.indices]
     return hashes
+
+
+def key_text(key: object) -> str:
+    """The same for 7, 7.0, "7.0" and "007", since the next export may be read as another type."""
+    if isinstance(key, float) and key.is_integer():
+        key = int(key)
+    text = str(key).removesuffix(" 00:00:00") if isinstance(key, date) else str(key).strip()
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return number[1] + number[2] if number else text
+
+
+def key_texts(keys: Any) -> tuple[NDArray[np.intp], list[str]]:
+    """Each key's position among the distinct ones, and their texts, which may repeat."""
+    codes, distinct = pd.factorize(pd.Series(keys), use_na_sentinel=False)
+    return codes, [key_text(key) for key in distinct.tolist()]
+
+
+def of_keys(keys: Any) -> Hashes:
+    codes, texts = key_texts(keys)
+    hashes: Hashes = _of_texts(texts)[codes]
+    return hashes
+
+
+def keys_among(keys: Any, stored: Hashes) -> NDArray[np.bool_]:
+    """Which keys have their hash in `stored`."""
+    codes, texts = key_texts(keys)
+    # Format 1 hashed the key 0 as empty text, and a day with its midnight.
+    spellings = texts, ["" if text == "0" else f"{text} 00:00:00" for text in texts]
+    found: NDArray[np.bool_] = np.any([np.isin(_of_texts(it), stored) for it in spellings], axis=0)
+    return found[codes]
 
 
 def _chunks(X: NDArray[Any]) -> Iterator[NDArray[Any]]:
@@ -52,13 +105,6 @@ def _chunks(X: NDArray[Any]) -> Iterator[NDArray[Any]]:
 
 def _of_matrix(matrix: NDArray[Any]) -> Hashes:
     hashes: Hashes = _of_numbers(matrix) @ _salts(matrix.shape[1])
-    return hashes
-
-
-def _of_sparse(rows: Any) -> Hashes:
-    cells = _of_numbers(rows.data) * _salts(rows.shape[1])[rows.indices]
-    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(cells)])
-    hashes: Hashes = np.diff(running[rows.indptr])
     return hashes
 
 

@@ -53,6 +53,22 @@ class Scoring:
     negated: bool  # an error, stored with a minus sign: people read it as positive
     digest: str  # of this metric alone
     all_digest: str  # of every metric that the search computes
+    code: Mapping[str, str] = field(default_factory=dict)  # see `digests.reach`
+
+    @property
+    def as_listed(self) -> str:
+        """Stands in for `digest` where only the whole list of metrics has one."""
+        return self.all_digest + self.metric
+
+    def is_same(self, other: "Scoring") -> bool:
+        """Whether both give any model the same score."""
+        is_alike = self.digest in (other.digest, other.as_listed) or self.as_listed == other.digest
+        return is_alike and not changed_code(self.code, other.code)
+
+
+def changed_code(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The pieces of a user's code that differ. One that only one side has, another calls."""
+    return [name for name in before if now.get(name, before[name]) != before[name]]
 
 
 @dataclass(frozen=True)
@@ -87,6 +103,8 @@ class Setup:
     versions: Mapping[str, str]
     race: bool = False
     time_budget: float | None = None
+    code: Mapping[str, str] = field(default_factory=dict)  # of the estimator, space and scorers
+    other_scorings: tuple[Scoring, ...] = ()  # the metrics that are logged but do not select
 
 
 @dataclass(frozen=True)
@@ -164,6 +182,15 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class HoldoutScore:
+    """One scorer's value on a holdout, and on its seeded resamples."""
+
+    scoring: Scoring
+    value: float
+    resampled: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Holdout:
     """The winner's score on rows that no fold saw."""
 
@@ -174,6 +201,9 @@ class Holdout:
     # Its score on seeded resamples of the rows: pairs two models later, with no row stored.
     resampled: tuple[float, ...] = ()
     params_digest: str = ""  # of the weights and groups that it was scored with
+    left_out: int = 0  # rows that were given but not scored, since the model had seen them
+    others: tuple[HoldoutScore, ...] = ()  # by the other listed scorers
+    by_threshold_scorer: HoldoutScore | None = None
 
 
 @dataclass(frozen=True)
@@ -196,6 +226,20 @@ class SearchRecord:
     @property
     def metric(self) -> str:
         return self.setup.scoring.metric
+
+    @cached_property
+    def other_scorings(self) -> tuple[Scoring, ...]:
+        """Also where the setup cannot know them, as of one function that returns several."""
+        if self.setup.other_scorings or self.best is None:
+            return self.setup.other_scorings
+        selecting = self.setup.scoring
+        return tuple(
+            replace(
+                selecting, metric=key, name=key, negated=False, digest=selecting.all_digest + key
+            )
+            for key in list(self.best.folds[0].test)[self.metric == "score" :]
+            if key != self.metric
+        )
 
     @cached_property
     def best(self) -> Candidate | None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mlflow_tune.credentials import redact
 from mlflow_tune.digests import digest
-from mlflow_tune.errors import redact
 from mlflow_tune.records import Opaque, Value
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -19,6 +19,8 @@ def plain(value: object) -> Value:
     """`value` as data that can be stored and read back equal, without pickling."""
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
+    if type(value) is str and (hidden := redact(value)) != value:
+        return Opaque(hidden, digest(value))
     if value is None or type(value) in (bool, int, float, str, Opaque):
         return value
     if type(value) is tuple or type(value) is list:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
 
-from mlflow_tune.fingerprints import of_keys, of_rows
+from mlflow_tune.fingerprints import keys_among, of_keys, of_rows
 
 
 @given(arrays(float, (6, 3), elements=st.sampled_from([0.0, -0.0, 1.0, 2.5, -7.0, 1e12, np.nan])))
@@ -31,6 +31,12 @@ def test_the_recipe_is_the_one_that_stored_versions_were_made_with():
 
 
 def test_keys_are_the_same_as_numbers_or_text():
-    assert len({*of_keys([12]), *of_keys([12.0]), *of_keys([" 012"])}) == 1
+    assert len({*of_keys([12]), *of_keys([12.0]), *of_keys([" 012"]), *of_keys(["12.0"])}) == 1
     assert len({*of_keys(pd.Series(["\ud800", "\ud801"], dtype=object))}) == 2
     assert len({*of_keys([2**60, 2**60 + 1, 12])}) == 3
+
+
+def test_keys_that_the_first_release_hashed_are_still_recognised():
+    stored = of_keys(["", "2024-01-31 00:00:00", "12"])  # as it spelt 0, a day and 12
+    keys = pd.Series([0, pd.Timestamp("2024-01-31"), "12.0", 13], dtype=object)
+    assert list(keys_among(keys, stored)) == [True, True, True, False]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mlflow_tune.analysis.wording import number
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """Whether a challenger should replace the champion, and which stored scores are fair evidence."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from mlflow_tune.analysis.paired import corrected_difference
+from mlflow_tune.analysis.phrases import listed
 from mlflow_tune.analysis.resampled import percentile_interval
-from mlflow_tune.analysis.wording import number
-from mlflow_tune.records import Estimate, Scoring, SearchRecord, Setup
+from mlflow_tune.analysis.wording import number, readable
+from mlflow_tune.records import Estimate, Holdout, HoldoutScore, Scoring, SearchRecord, Setup
 
 Kind = Literal["data", "holdout", "key", "time", "folds"]
 Outcome = Literal["promoted", "forced", "kept", "refused"]
@@ -50,6 +51,7 @@ class Version:
     number: int
     record: SearchRecord | None = None
     training: Training | None = None
+    chosen_from: int = 1  # its fold scores are the best of so many
 
     def __str__(self) -> str:
         return f"version {self.number}"
@@ -61,6 +63,11 @@ class Version:
     @property
     def is_thresholded(self) -> bool:
         return self.training is not None and self.training.threshold is not None
+
+    @property
+    def threshold_check(self) -> str:
+        """Its name among the `checks` of some evidence."""
+        return f"the scorer that the threshold of {self} was tuned for"
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,23 @@ class Evidence:
     rival: float
     gain: Estimate  # above 0 where the challenger is better, also for errors
     notes: tuple[str, ...] = ()
+    # The same by each other scorer that matters; None for one that this evidence cannot give.
+    checks: Mapping[str, "Evidence | None"] = field(default_factory=dict)
+
+    def completed_by(self, other: "Evidence") -> "Evidence":
+        checks = {name: found or other.checks.get(name) for name, found in self.checks.items()}
+        return replace(self, checks=checks)
+
+    @property
+    def is_clear_loss(self) -> bool:
+        return self.gain.value < 0 and not self.gain.high >= 0
 
     @property
     def is_clear_gain(self) -> bool:
-        """At 95%, one-sided, since only a gain is in question. Without an interval, any gain."""
+        """At 95%, one-sided, since only a gain is in question."""
         gain = self.gain
+        if self.kind == "folds" and math.isnan(gain.low):
+            return False  # the best of several on a single split
         return gain.value > 0 and not gain.value <= _ONE_SIDED * (gain.value - gain.low)
 
 
@@ -95,11 +114,20 @@ class Decision:
         return self.outcome in ("promoted", "forced")
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What the user asks of a challenger."""
+
+    min_gain: float = 0.0
+    allow_new_inputs: bool = False
+
+
 def decide(
     challenger: Version, champion: Version | None, evidence: Evidence, min_gain: float
 ) -> Decision:
     gain, rival = evidence.gain.value, str(champion or CONSTANT)
     lead = f"Version {challenger.number} scores {_against(gain)} {rival}"
+    losses = [each for each in evidence.checks.values() if each and each.is_clear_loss]
     outcome: Outcome = "kept"
     if math.isnan(gain) or not math.isfinite(evidence.challenger):
         outcome, reason = "refused", "A score is not a finite number, so there is nothing to judge."
@@ -108,9 +136,32 @@ def decide(
         reason = f"{lead}{asked}."
     elif champion is None and not evidence.is_clear_gain:
         reason = f"{lead}, which could be luck. Use more rows, or `promote --force REASON`."
+    elif losses:
+        reason = f"{lead}, but is clearly worse in {listed(dict.fromkeys(map(_loss, losses)))}."
     else:
         outcome, reason = "promoted", f"{lead}."
     return Decision(challenger, champion, outcome, reason, evidence)
+
+
+def _loss(check: Evidence) -> str:
+    ours, theirs = (number(readable(it, check.scoring)) for it in (check.challenger, check.rival))
+    return f"{check.scoring.name.removeprefix('neg_')} ({ours} against {theirs})"
+
+
+def changed_inputs(challenger: Mapping[str, str], champion: Mapping[str, str]) -> list[str]:
+    """What the champion's callers do not send. Each takes the kind of its columns by name."""
+    if not champion:
+        return []
+    return [
+        f"{name} as a {kind}" if name in champion else name
+        for name, kind in challenger.items()
+        if name not in champion or (kind in ("number", "date") and champion[name] not in ("", kind))
+    ]
+
+
+def distinct_results(records: Iterable[SearchRecord]) -> int:
+    """How many chances the best of these searches' candidates had of looking good by luck."""
+    return len({each.scores(it.metric).tobytes() for it in records for each in it.candidates})
 
 
 def _against(gain: float) -> str:
@@ -137,10 +188,28 @@ def on_stored_holdout(challenger: Version, champion: Version | None) -> Evidence
     same_rows = (a.digest, a.params_digest) == (b.digest, b.params_digest)
     if not (same_rows and same_task(ours.setup, theirs.setup) and a.resampled and b.resampled):
         return None
-    gain = paired_gain((a.score.value, a.resampled), (b.score.value, b.resampled))
     text = f"the holdout of {a.rows:,} rows that both share"
-    notes = refit_notes(challenger, champion)
-    return Evidence("holdout", text, ours.setup.scoring, a.score.value, b.score.value, gain, notes)
+
+    def paired(scoring: Scoring) -> Evidence | None:
+        first, second = _stored_score(ours, a, scoring), _stored_score(theirs, b, scoring)
+        if first is None or second is None:
+            return None
+        gain = paired_gain((first.value, first.resampled), (second.value, second.resampled))
+        return Evidence("holdout", text, scoring, first.value, second.value, gain)
+
+    checks = {each.metric: paired(each) for each in ours.other_scorings}
+    for version, holdout in ((challenger, a), (champion, b)):
+        if version and (version.is_thresholded or holdout.by_threshold_scorer):
+            stored = holdout.by_threshold_scorer
+            checks[version.threshold_check] = paired(stored.scoring) if stored else None
+    found = paired(ours.setup.scoring)
+    return found and replace(found, notes=refit_notes(challenger, champion), checks=checks)
+
+
+def _stored_score(record: SearchRecord, holdout: Holdout, scoring: Scoring) -> HoldoutScore | None:
+    selecting = HoldoutScore(record.setup.scoring, holdout.score.value, holdout.resampled)
+    stored = (selecting, *holdout.others, holdout.by_threshold_scorer)
+    return next((each for each in stored if each and each.scoring.is_same(scoring)), None)
 
 
 def on_folds(challenger: Version, champion: Version | None) -> Evidence | None:
@@ -148,28 +217,40 @@ def on_folds(challenger: Version, champion: Version | None) -> Evidence | None:
     record = challenger.record
     if not (record and record.winner) or challenger.is_thresholded:
         return None
-    setup, ours = record.setup, record.winner.scores(record.metric)
     if champion is None:
-        theirs = np.array(record.baseline)
-    elif (
-        champion.record
-        and champion.record.winner
-        and shares_folds(setup, challenger.training, champion)
-    ):
-        theirs = champion.record.winner.scores(champion.record.metric)
-    else:
+        # The winner was picked on these very scores, so each of its rivals counts as a test.
+        constant, tests = np.array(record.baseline), challenger.chosen_from
+        return _fold_evidence(record, record.setup.scoring, constant, tests)
+    rival = champion.record
+    if not (rival and rival.winner and shares_folds(record.setup, challenger.training, champion)):
         return None
+
+    def paired(scoring: Scoring) -> Evidence | None:
+        same = [it for it in (rival.setup.scoring, *rival.other_scorings) if it.is_same(scoring)]
+        theirs = rival.winner.scores(same[0].metric) if same and rival.winner else ()
+        return _fold_evidence(record, scoring, theirs, tests=1)
+
+    found = paired(record.setup.scoring)
+    note = "A search picks its winner on these scores, so they lean high, more so for a larger one."
+    checks = {each.metric: paired(each) for each in record.other_scorings}
+    return found and replace(found, notes=(note,), checks=checks)
+
+
+def _fold_evidence(
+    record: SearchRecord, scoring: Scoring, theirs: Any, tests: int
+) -> Evidence | None:
+    assert record.winner
+    ours, sizes = record.winner.scores(scoring.metric), record.setup.fold_sizes
     if len(theirs) != len(ours):
         return None
-    gain = corrected_difference(ours, theirs, setup.fold_sizes, scoring=setup.scoring)
+    gain = corrected_difference(ours, theirs, sizes, scoring=scoring, comparisons=tests)
     text = f"the same {len(ours)} folds" if len(ours) > 1 else "the same validation split"
-    note = "A search picks its winner on these scores, so they lean high, more so for a larger one."
-    means = float(ours.mean()), float(theirs.mean())
-    return Evidence("folds", text, setup.scoring, *means, gain, (note,))
+    text += f", allowing for its being the best of {tests:,}" if tests > 1 else ""
+    return Evidence("folds", text, scoring, float(ours.mean()), float(theirs.mean()), gain)
 
 
 def same_task(a: Setup, b: Setup) -> bool:
-    return (a.data.digest, a.scoring.digest) == (b.data.digest, b.scoring.digest)
+    return a.data.digest == b.data.digest and a.scoring.is_same(b.scoring)
 
 
 def shares_folds(setup: Setup, training: Training | None, champion: Version) -> bool:
@@ -179,7 +260,7 @@ def shares_folds(setup: Setup, training: Training | None, champion: Version) -> 
     return (
         (setup.data.digest == other.data.digest or _same_rows(training, champion.training))
         and setup.folds_digest == other.folds_digest
-        and setup.scoring.digest == other.scoring.digest
+        and setup.scoring.is_same(other.scoring)
         and setup.data.score_params_digest == other.data.score_params_digest
     )
 

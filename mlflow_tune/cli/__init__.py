@@ -33,12 +33,14 @@ def main(from_folder: str | None) -> None:
 @click.option("--dask", metavar="ADDRESS", help="Fit on the Dask cluster of this scheduler.")
 @click.option("--resume", metavar="RUN|last", help="Continue a run, fitting only what it lacks.")
 @click.option("--promote", is_flag=True, help="Make the new version champion unless it is worse.")
+@options.allow_new_inputs
 @reported
 def run(
     source: str,
     dask: str | None,
     resume: str | None,
     promote: bool,
+    allow_new_inputs: bool,
     tracking_uri: str | None,
     **settings: Any,
 ) -> Output:
@@ -53,7 +55,8 @@ def run(
     from mlflow_tune.workflows.run.study import run_study
     from mlflow_tune.workflows.run.table import run_table
 
-    job = Job(config, tracking_uri, resume, promote, dask, options.as_typed(without="resume"))
+    command = options.as_typed(without="resume")
+    job = Job(config, tracking_uri, resume, promote, dask, command, allow_new_inputs)
     result = run_study(job) if config.data.each else run_table(job)
     return Output(result.facts, result.pages, result.lines, result.failure)
 
@@ -114,6 +117,7 @@ def _with_report(result: Any, html: Path | None) -> Output:
 @click.option(
     "--min-gain", type=float, default=0.0, metavar="X", help="The least gain that counts."
 )
+@options.allow_new_inputs
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and move nothing.")
 @click.option("--force", metavar="REASON", help="Promote whatever the evidence, as to roll back.")
 @options.reading

@@ -29,6 +29,7 @@ _READING: Options = {
     "date_order": ("data.date_order", "", "Where the dates leave it open.", _one_of(DateOrder)),
     "sheet": ("data.sheet", "NAME", "Of a workbook.", {}),
     "text": ("data.text", "COLUMN", "Read a column as written.", {"multiple": True}),
+    "missing": ("data.missing", "VALUE", "Read this as a missing cell.", {"multiple": True}),
 }
 _CONFIG: Options = {
     "target": ("data.target", "COLUMN", "The column to predict.", {}),
@@ -98,6 +99,11 @@ def _in_existing_folder(_: click.Context, __: click.Parameter, path: Path | None
 config = _declared(_CONFIG)
 reading = _declared(_READING)
 runs = click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+allow_new_inputs = click.option(
+    "--allow-new-inputs",
+    is_flag=True,
+    help="Promote a version even if it needs columns that the champion does not.",
+)
 html = click.option(
     "--html",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),

@@ -15,7 +15,8 @@ from typing import Any
 
 import click
 
-from mlflow_tune.errors import InputError, TuneError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError, TuneError
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.workflows.failures import reason_of
 

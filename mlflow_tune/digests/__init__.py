@@ -38,6 +38,19 @@ def digest(*objects: object) -> str:
     return hashlib.sha256(b"".join(_hash(each, seen, 0) for each in objects)).hexdigest()[:32]
 
 
+def objects_in(value: object) -> list[object]:
+    """Every object that the digest of `value` covers, apart from numbers, text and sequences."""
+    seen: _Seen = {}
+    _hash(value, seen, 0)
+    return [each for each, _ in seen.values()]
+
+
+def learned_by(estimator: Any) -> list[Any]:
+    parts = [estimator, *estimator.get_params().values()]
+    fitted = [vars(part) for part in parts if hasattr(part, "get_params")]
+    return [{name: each for name, each in state.items() if name.endswith("_")} for state in fitted]
+
+
 def _hash(value: Any, seen: _Seen, depth: int) -> bytes:
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
@@ -115,7 +128,7 @@ def _object_parts(value: Any) -> list[Any]:
     if isinstance(value, np.random.RandomState | np.random.Generator | Iterator):
         return [kind]  # their state moves as they are used
     if kind == "sklearn.frozen.FrozenEstimator":  # what it has learned is its setting
-        return [kind, value.estimator, _learned(value.estimator)]
+        return [kind, value.estimator, learned_by(value.estimator)]
     if hasattr(value, "get_params"):
         params = value.get_params(deep=False)
         ignored = HOUSEKEEPING | {"memory"} if hasattr(value, "steps") else HOUSEKEEPING
@@ -127,9 +140,3 @@ def _object_parts(value: Any) -> list[Any]:
     if isinstance(reduced, str):
         return [kind, reduced]
     return [kind, *(list(part) if isinstance(part, Iterator) else part for part in reduced[1:5])]
-
-
-def _learned(estimator: Any) -> list[Any]:
-    parts = [estimator, *estimator.get_params().values()]
-    fitted = [vars(part) for part in parts if hasattr(part, "get_params")]
-    return [{name: each for name, each in state.items() if name.endswith("_")} for state in fitted]

@@ -26,7 +26,7 @@ def code_parts(value: Any) -> list[Any]:
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, types.FunctionType) and not _is_known_by_name(value):
         code = value.__code__
-        return [_source(code) or code, value.__defaults__, value.__kwdefaults__, _captured(value)]
+        return [source_of(code) or code, value.__defaults__, value.__kwdefaults__, _captured(value)]
     if isinstance(value, types.FunctionType | types.BuiltinFunctionType | np.ufunc):
         return [public_name(value)]
     return []
@@ -43,7 +43,7 @@ def _is_known_by_name(function: types.FunctionType) -> bool:
     return library in _LIBRARIES and "<" not in function.__qualname__
 
 
-def _source(code: types.CodeType) -> str | None:
+def source_of(code: types.CodeType) -> str | None:
     """Without layout and comments. Unlike bytecode, it is the same in every Python version."""
     if code.co_name == "<lambda>":  # its line may hold other code too
         return None
@@ -56,7 +56,7 @@ def _source(code: types.CodeType) -> str | None:
 def _captured(function: types.FunctionType) -> dict[str, Any]:
     """What a closure reads, but not the counters and logs that it changes as it runs."""
     code = function.__code__
-    steps = list(dis.get_instructions(code))
+    steps = list(dis.get_instructions(code))  # part of the stored digests: see also `reach`
     assigned = {step.argval for step in steps if step.opname == "STORE_DEREF"}
     mutates = _MUTATORS & set(code.co_names) or any(s.opname == "STORE_SUBSCR" for s in steps)
     captured = {}

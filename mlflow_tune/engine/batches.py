@@ -13,8 +13,6 @@ from mlflow_tune.engine.sharing.plan import Group, Planner
 from mlflow_tune.engine.sharing.verdicts import ANY_ORDER, Verdicts
 from mlflow_tune.engine.work import Report, Task
 
-_DREW = "a step draws from NumPy's global generator, so the order of the fits matters"
-
 
 class BatchRun:
     def __init__(self, batch: Batch, ledger: Ledger, planner: Planner, pool: Pool) -> None:
@@ -75,7 +73,7 @@ class BatchRun:
         if not (report.drew_globally and is_out_of_turn and self._pool.size == 1):
             return report
         trials = [replace(trial, uses=(ANY_ORDER,)) for trial in report.trials]
-        return replace(report, trials=trials, verdicts=Verdicts(refuted={ANY_ORDER.kind: _DREW}))
+        return replace(report, trials=trials, verdicts=Verdicts(refuted={ANY_ORDER.kind: ""}))
 
     def _noting_turns(self, groups: Iterator[Group]) -> Iterator[Group]:
         for group in groups:
@@ -91,7 +89,8 @@ class BatchRun:
             batch.params,
             order,
             # Callbacks are owed every fit, with its data.
-            share=not batch.callbacks and self._ledger.verdicts.allow([ANY_ORDER]),
+            share=not batch.callbacks,
+            any_may_draw=not self._ledger.verdicts.allow([ANY_ORDER]),
             keep_order=bool(budget and budget.is_set),
         )
         cut = blocks.cut(self._noting_turns(groups))

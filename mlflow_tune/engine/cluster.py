@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import joblib
 
-from mlflow_tune.errors import InputError, TuneError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError, TuneError
 
 _CONNECT_SECONDS = 10
 

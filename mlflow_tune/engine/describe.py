@@ -10,10 +10,11 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from mlflow_tune.digests import HOUSEKEEPING, digest
+from mlflow_tune.digests.reach import reached_code
 from mlflow_tune.engine.dimensions import describe_space
 from mlflow_tune.engine.scoring import describe_scoring
 from mlflow_tune.engine.seeds import Seeded
-from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of
+from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of, sub_spaces
 from mlflow_tune.engine.work import Terms
 from mlflow_tune.records import DataSummary, Setup
 from mlflow_tune.values import plain
@@ -38,13 +39,14 @@ def describe(seeded: Seeded, terms: Terms, *, race: bool, time_budget: float | N
     search = seeded.search
     strategy = strategy_of(search)
     rows = [(_positions(train), _positions(test)) for train, test in terms.folds]
+    scoring, *others = describe_scoring(search, terms.scorer)
     return Setup(
         strategy=strategy,
         estimator=estimator_text(search.estimator),
         estimator_digest=digest(search.estimator),
         space=describe_space(search),
         space_digest=_space_digest(search),
-        scoring=describe_scoring(search, terms.scorer),
+        scoring=scoring,
         cv=_cv_text(search, y, len(rows)),
         fold_sizes=tuple((len(train), len(test)) for train, test in rows),
         folds_digest=digest(rows),
@@ -61,6 +63,8 @@ def describe(seeded: Seeded, terms: Terms, *, race: bool, time_budget: float | N
         versions=_versions(search),
         race=race,
         time_budget=time_budget,
+        code=reached_code(search.estimator, sub_spaces(search), search.scoring),
+        other_scorings=tuple(others),
     )
 
 

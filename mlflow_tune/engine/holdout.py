@@ -52,9 +52,9 @@ def _scoring_of_rows(
     y = _as_array(y) if is_metric else y
 
     def score_rows(rows: Rows) -> float:
-        sample = remembered.select(rows, rows if is_metric else _take(X, rows))
+        sample = remembered.select(rows, rows if is_metric else take_rows(X, rows))
         try:
-            return _score(scorer, remembered, sample, _take(y, rows), _take(weights, rows))
+            return _score(scorer, remembered, sample, take_rows(y, rows), take_rows(weights, rows))
         except Exception:  # noqa: BLE001 - such as a resample that lacks a class
             return math.nan
 
@@ -74,7 +74,7 @@ def _score(scorer: Any, model: Any, X: Any, y: Any, sample_weight: Any) -> float
     return float(scorer(model, X, **weights) if y is None else scorer(model, X, y, **weights))
 
 
-def _take(values: Any, rows: Rows) -> Any:
+def take_rows(values: Any, rows: Rows) -> Any:
     if values is None:
         return None
     return _safe_indexing(values.tocsr() if hasattr(values, "tocsr") else values, rows)
@@ -137,7 +137,7 @@ class _Remembered:
             response = self._respond(name)
             if isinstance(response, list) and np.ndim(response[0]):  # one array per output
                 return [each[self._rows] for each in response]
-            return _take(response, self._rows)
+            return take_rows(response, self._rows)
 
         respond.__name__ = name  # scikit-learn goes by it
         return respond

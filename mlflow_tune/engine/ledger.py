@@ -76,8 +76,8 @@ class Ledger:
         self.verdicts |= report.verdicts
         for trial in report.trials:
             self._uses[trial.candidate].update(trial.uses)
-        if news:
-            kinds, reason = " or ".join(news), [*news.values()][-1]
+        if faults := {kind: why for kind, why in news.items() if why}:
+            kinds, reason = " or ".join(faults), [*faults.values()][-1]
             _log.warning("This search goes on without sharing %s: %s.", kinds, reason)
         affected = self._uses if news else [trial.candidate for trial in report.trials]
         self.is_spoilt |= not all(map(self.is_sound, affected))

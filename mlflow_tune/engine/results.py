@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
+from mlflow_tune.credentials import redact
 from mlflow_tune.engine.sklearn_private import is_multimetric, scorers_by_key
 from mlflow_tune.records import FoldResult
 
@@ -28,9 +29,11 @@ def to_fold_result(result: Result, warned: Sequence[str]) -> FoldResult:
         train=_by_metric(result.get("train_scores", {})),
         fit_seconds=result["fit_time"],
         score_seconds=result["score_time"],
-        error=_exception_in(trace) if trace else None,
+        error=redact(_exception_in(trace)) if trace else None,
         fit_failed=result["fit_error"] is not None,
-        warnings=tuple(dict.fromkeys(text for text in warned if not _SCORING_FAILED.match(text))),
+        warnings=tuple(
+            dict.fromkeys(redact(text) for text in warned if not _SCORING_FAILED.match(text))
+        ),
         traceback=trace,
     )
 
@@ -42,7 +45,7 @@ def raised_fold_result(error: Exception, scorer: Any, seconds: float) -> FoldRes
         train={},
         fit_seconds=seconds,
         score_seconds=0.0,
-        error=f"{type(error).__name__}: {error}",
+        error=redact(f"{type(error).__name__}: {error}"),
         fit_failed=True,
         traceback="".join(traceback.format_exception(error)),
     )

@@ -4,9 +4,11 @@ import inspect
 from functools import cache
 from typing import Any
 
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.model_selection import TunedThresholdClassifierCV
 
 from mlflow_tune.digests import digest
+from mlflow_tune.digests.reach import reached_code
 from mlflow_tune.engine.sklearn_private import is_default_scorer, scorer_parts, scorers_by_key
 from mlflow_tune.engine.spaces import object_choices, sub_spaces
 from mlflow_tune.records import Scoring
@@ -27,24 +29,33 @@ _OWN_SCORING = ("BaseSearchCV", "TrackedSearch")
 _DELEGATING = (*_OWN_SCORING, "RANSACRegressor", "RFE", "SelfTrainingClassifier")
 
 
-def describe_scoring(search: Any, scorer: Any) -> Scoring:
+def describe_scoring(search: Any, scorer: Any) -> tuple[Scoring, ...]:
+    """The metric that selects, and then the others."""
     scorers = {key: spelt_out(each, search) for key, each in scorers_by_key(scorer).items()}
     by_function = callable(search.scoring) and list(scorers) == ["score"]
     names_metric = isinstance(search.refit, str) and (search.refit in scorers or by_function)
     metric = search.refit if names_metric else next(iter(scorers))
-    chosen = scorers.get(metric, scorer)
-    identity = _identity(chosen)
-    # One function may return several metrics, and then its key tells them apart.
-    picked = metric not in scorers and scorer_parts(chosen) is None
-    name = metric if picked else _name(chosen, metric)
-    parts = scorer_parts(chosen)
-    return Scoring(
-        metric=metric if metric in scorers or picked else "score",
-        name=name,
-        negated=parts[1] < 0 if parts else name.startswith("neg_"),
-        digest=digest(identity, metric) if picked else digest(identity),
-        all_digest=digest({key: _identity(each) for key, each in scorers.items()}),
-    )
+    all_digest = digest({key: _identity(each) for key, each in scorers.items()})
+    if metric not in scorers and scorer_parts(scorer) is None:
+        # One function returns several metrics, and their keys tell them apart.
+        own, code = digest(_identity(scorer), metric), reached_code(_identity(scorer))
+        return (Scoring(metric, metric, metric.startswith("neg_"), own, all_digest, code),)
+    keys = sorted(scorers, key=lambda key: key != metric)
+    return tuple(describe_scorer(scorers[key], key, all_digest) for key in keys)
+
+
+def describe_scorer(scorer: Any, key: str, all_digest: str = "") -> Scoring:
+    identity, name, parts = _identity(scorer), _name(scorer, key), scorer_parts(scorer)
+    negated = parts[1] < 0 if parts else name.startswith("neg_")
+    own = digest(identity)
+    return Scoring(key, name, negated, own, all_digest or own, reached_code(identity))
+
+
+def threshold_scorer(model: Any) -> Any:
+    """The scorer that a model's decision threshold was tuned for, or None."""
+    if not isinstance(model, TunedThresholdClassifierCV):
+        return None
+    return check_scoring(model, model.scoring)
 
 
 def spelt_out(scorer: Any, search: Any) -> Any:

@@ -5,10 +5,12 @@ import warnings
 from functools import partial
 from typing import Any
 
+from mlflow_tune.engine.work import Terms
 from mlflow_tune.errors import TuneError, TuneWarning
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.fitting.parent import BRIEF_WAIT_SECONDS, Parent
 from mlflow_tune.fitting.request import Request
+from mlflow_tune.packaging.folder import StoredModel
 from mlflow_tune.records import SearchRecord
 from mlflow_tune.report.search import describe_search, problems, results_csv, why_no_winner
 from mlflow_tune.tracking import layout
@@ -17,22 +19,18 @@ _log = logging.getLogger("mlflow_tune")
 
 
 def conclude(
-    parent: Parent, record: SearchRecord, search: Any, X: Any, request: Request
+    parent: Parent, record: SearchRecord, search: Any, terms: Terms, request: Request
 ) -> FinishedSearch:
     run = parent.run
     parent.progress.close()
     layout.write_outcome(run, record, describe_search(record))
     run.attach("cv_results.csv", results_csv(search.cv_results_))
     finished = FinishedSearch(run.store, record, ids=run.writer.ids, source=run.source)
-    finished.keep_live(
-        getattr(search, "best_params_", None),
-        getattr(search, "best_estimator_", None),
-        _selecting_scorer(search, record.metric),
-    )
+    finished.keep_live(getattr(search, "best_params_", None), _refit_model(search, record))
     if not request.unobtrusive:
         _say_what_went_wrong(record)
     if hasattr(search, "best_estimator_"):
-        _store_model(parent, finished, X, request)
+        _store_model(parent, finished, terms, request)
     run.writer.settle(BRIEF_WAIT_SECONDS)
     return finished
 
@@ -45,9 +43,9 @@ def _say_what_went_wrong(record: SearchRecord) -> None:
         warnings.warn(f"{why_no_winner(record)} It will not be registered.", TuneWarning, 6)
 
 
-def _store_model(parent: Parent, finished: FinishedSearch, X: Any, request: Request) -> None:
+def _store_model(parent: Parent, finished: FinishedSearch, terms: Terms, request: Request) -> None:
     try:
-        finished.log_model(X, "model", again=parent.is_resumed)
+        finished.log_model(terms.X, terms.y, terms.fit_params, "model", again=parent.is_resumed)
     except TuneError as error:
         if request.register_as and not request.unobtrusive:
             raise
@@ -60,7 +58,15 @@ def _store_model(parent: Parent, finished: FinishedSearch, X: Any, request: Requ
         finished.register(request.register_as)
 
 
-def _selecting_scorer(search: Any, metric: str) -> Any:
+def _refit_model(search: Any, record: SearchRecord) -> StoredModel | None:
+    if not hasattr(search, "best_estimator_"):
+        return None
+    others = {each.metric: _scorer(search, each.metric) for each in record.other_scorings}
+    unknown = {"kind": "other"}  # until the model is stored
+    return StoredModel(search.best_estimator_, _scorer(search, record.metric), unknown, others)
+
+
+def _scorer(search: Any, metric: str) -> Any:
     if isinstance(search.scorer_, dict):
         return search.scorer_[metric]
     return partial(_one_score, search.scorer_, metric) if search.multimetric_ else search.scorer_

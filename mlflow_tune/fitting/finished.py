@@ -9,16 +9,18 @@ from weakref import WeakKeyDictionary
 
 from mlflow.entities import Run
 
-from mlflow_tune.analysis.resampled import percentile_interval
+from mlflow_tune.analysis.promotion import distinct_results
 from mlflow_tune.digests import digest
-from mlflow_tune.engine.holdout import score_resampled
 from mlflow_tune.errors import InputError, StoreError
+from mlflow_tune.fitting.final_test import HeldOut
+from mlflow_tune.packaging.folder import StoredModel, save_model
+from mlflow_tune.packaging.inputs import describe_inputs
 from mlflow_tune.records import Holdout, SearchRecord
 from mlflow_tune.report.search import describe_search, why_no_winner
 from mlflow_tune.report.version import describe_version
-from mlflow_tune.tracking import layout, leftovers, names, reader
+from mlflow_tune.seen_rows import SeenRows
+from mlflow_tune.tracking import layout, leftovers, models, names, reader
 from mlflow_tune.tracking.mlflow_private import autologging_paused
-from mlflow_tune.tracking.model import load_model, save_model
 from mlflow_tune.tracking.registry import check_names
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.tracking.scope import amend_run, enclosing_run
@@ -56,11 +58,12 @@ class FinishedSearch:
         self._record = record
         self._ids = ids  # by token, filled in by the writer as the store answers
         self._best_params: Any = None
-        self._model: Any = None
-        self._scorer: Any = None
+        self._model: StoredModel | None = None
+        self._seen: SeenRows | None = None
         self._model_id: str | None = None
         self._version: str | None = None
         self._trained_on_holdout: str | None = None
+        self.chosen_from = distinct_results([record])  # more, once it has won a comparison
 
     @classmethod
     def from_store(cls, store: Store, run: Run) -> "FinishedSearch":
@@ -74,8 +77,11 @@ class FinishedSearch:
         self._version = tags.get(names.MODEL_VERSION, "").rpartition("/")[2] or None
         self._trained_on_holdout = tags.get(names.TRAINED_ON_HOLDOUT)
 
-    def keep_live(self, best_params: Any, model: Any, scorer: Any) -> None:
-        self._best_params, self._model, self._scorer = best_params, model, scorer
+    def keep_live(self, best_params: Any, model: StoredModel | None) -> None:
+        self._best_params, self._model = best_params, model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_seen": None}  # the hashes stay with the run
 
     def __repr__(self) -> str:
         return f"<search {self.name!r}, run {self.run_id_}>"
@@ -103,8 +109,10 @@ class FinishedSearch:
     @property
     def best_estimator_(self) -> Any:
         """A stored search's model is downloaded and unpickled on first use."""
-        if self._model is None:
-            self._model, self._scorer = load_model(self.store, f"models:/{self._need_model()}")
+        return self._loaded().estimator
+
+    def _loaded(self) -> StoredModel:
+        self._model = self._model or models.fetch_model(self.store, f"models:/{self._need_model()}")
         return self._model
 
     @property
@@ -117,16 +125,24 @@ class FinishedSearch:
         version = self._arrived(self._version)
         return int(version) if version else None
 
-    def log_model(self, X: Any, name: str, *, again: bool) -> None:
-        save = partial(save_model, self._model, X, scorer=self._scorer)
+    def log_model(
+        self, X: Any, y: Any, params: Mapping[str, Any], name: str, *, again: bool
+    ) -> None:
+        """Store the model that is in memory, which was fitted with X, y and `params`."""
+        model = self._loaded()
+        self._model = replace(model, inputs=describe_inputs(model.estimator, X))
+        self._seen = SeenRows.of(X, y, params)
+        scorers = {"scorer": model.scorer, "other_scorers": model.other_scorers}
         with self._amended() as run:
+            models.write_seen_rows(run, name, self._seen)
+            save = partial(save_model, model.estimator, X, **scorers)
             self._model_id = run.log_model(name, save, again=again)
 
-    def replace_model(self, estimator: Any, X: Any) -> None:
-        """Ship `estimator`, fitted on X, in place of the refit one."""
-        self._model = estimator
+    def replace_model(self, estimator: Any, X: Any, y: Any) -> None:
+        """Ship `estimator`, fitted on X and y, in place of the refit one."""
+        self._model = replace(self._loaded(), estimator=estimator)
         # Named by what it is, so that a resumed run finds it again.
-        self.log_model(X, f"model-{digest(estimator, len(X))[:8]}", again=True)
+        self.log_model(X, y, {}, f"model-{digest(estimator, len(X))[:8]}", again=True)
         if self._record.holdout and len(X) > self._record.setup.data.rows:
             self._trained_on_holdout = self._record.holdout.digest
             with self._amended() as run:
@@ -135,27 +151,23 @@ class FinishedSearch:
     def score_holdout(
         self, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None
     ) -> float:
-        """The final test: returns the score, and logs it with its interval."""
-        rows = digest(X, y)
-        if rows in (self._record.setup.data.digest, self._trained_on_holdout):
+        """The final test: returns and logs the score on the rows that the model has not seen."""
+        if digest(X, y) in (self._record.setup.data.digest, self._trained_on_holdout):
             raise InputError(
                 "The model was trained on these very rows, so their score would flatter it. "
                 "Pass rows that were kept out of `fit`."
             )
-        model = self.best_estimator_
+        rows = HeldOut(X, y, sample_weight, groups)
+        seen = self._seen or models.fetch_seen_rows(self.store, f"models:/{self._need_model()}")
         with autologging_paused():
-            value, resampled = score_resampled(
-                model, self._scorer, X, y, sample_weight=sample_weight, groups=groups
-            )
-        holdout = Holdout(
-            percentile_interval(value, resampled),
-            rows=X.shape[0] if hasattr(X, "shape") else len(X),
-            digest=rows,
-            resampled=tuple(map(float, resampled)),
-            params_digest=digest(sample_weight, groups),
-        )
+            return self.score_unseen(rows.unseen_by(self._loaded(), seen) if seen else rows)
+
+    def score_unseen(self, rows: HeldOut) -> float:
+        """As `score_holdout`, for a caller that has made the split itself."""
+        with autologging_paused():
+            holdout = rows.scored(self._loaded(), self._record)
         self._store_holdout(holdout)
-        return value
+        return holdout.score.value
 
     def _store_holdout(self, holdout: Holdout) -> None:
         with self._amended() as run:
@@ -190,7 +202,7 @@ class FinishedSearch:
                 name=name,
                 alias=alias,
                 model_id=self._need_model(),
-                tags=layout.version_tags(self.record) | dict(tags or {}),
+                tags=layout.version_tags(self.record, self.chosen_from) | dict(tags or {}),
                 description=names.storable(text, _DESCRIPTION_LIMIT),
             )
             run.settle()

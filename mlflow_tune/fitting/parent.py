@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.fitting.request import Request
 from mlflow_tune.records import Candidate, SearchRecord, Setup
 from mlflow_tune.report.progress import Progress, progress_display
@@ -83,6 +83,7 @@ def open_parent(setup: Setup, request: Request, resumed: StoredSearch | None) ->
         check_same_search(resumed.record.run_id, resumed.record.setup, setup)
     name = resumed.record.name if resumed else request.name or setup.strategy
     store = connect(request.tracking_uri)
+    tags = (request.tags or {}).items()
     stands_alone = enclosing_run(store) is None
     with (
         open_run(
@@ -90,7 +91,7 @@ def open_parent(setup: Setup, request: Request, resumed: StoredSearch | None) ->
             role="search",
             tracking_uri=store,
             experiment=request.experiment,
-            tags={**(request.tags or {}), **layout.setup_tags(setup)},
+            tags={**{key: redact(str(value)) for key, value in tags}, **layout.setup_tags(setup)},
             reopen=resumed.record.run_id if resumed else None,
         ) as run,
         progress_display(request.progress, name, setup, _announce(run, setup, resumed)) as progress,

@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from mlflow_tune.credentials import redact
 from mlflow_tune.engine.baseline import baseline_scores
 from mlflow_tune.engine.describe import describe
 from mlflow_tune.engine.run import Options, Outcome, run_search
 from mlflow_tune.engine.seeds import Seeded
 from mlflow_tune.engine.work import Terms
-from mlflow_tune.errors import redact
 from mlflow_tune.fitting.conclusion import conclude
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.fitting.parent import Parent, open_parent
@@ -92,7 +92,8 @@ class _Session:
         if self._parent:
             with self._tracking():
                 record = self._record(self._parent, outcome)
-                return conclude(self._parent, record, self._seeded.search, X, self._request)
+                terms = replace(self._terms, X=X)  # as the caller passed it
+                return conclude(self._parent, record, self._seeded.search, terms, self._request)
         return None
 
     def _record(self, parent: Parent, outcome: Outcome) -> SearchRecord:

@@ -30,7 +30,7 @@ def is_identifier(column: pd.Series) -> bool:
     if len(values) < _FEW_ROWS or not _could_name_things(values):
         return False
     distinct = values.nunique() / len(values)
-    if _has_identifier_name(column):
+    if has_identifier_name(column):
         return bool(distinct > 0.5)
     if distinct == 1 and _NUMBER_WORDS & {*_words(column)[-1:]}:
         return True
@@ -41,13 +41,14 @@ def is_identifier(column: pd.Series) -> bool:
     return bool(distinct > 0.95 and not is_prose)
 
 
-def names_groups(column: pd.Series) -> bool:
-    """Whether it looks like the id of something that has several rows, such as a customer."""
-    many = _FEW_ROWS <= column.nunique() <= 0.9 * column.count()
-    return _has_identifier_name(column) and bool(many) and _could_name_things(column)
+def could_be_repeating_id(column: pd.Series) -> bool:
+    """Whether its values could name things that have several rows, such as customers."""
+    return _could_name_things(column) and bool(
+        _FEW_ROWS <= column.nunique() <= 0.98 * column.count()
+    )
 
 
-def _has_identifier_name(column: pd.Series) -> bool:
+def has_identifier_name(column: pd.Series) -> bool:
     words = _words(column)
     return bool(_ID_WORDS & {*words[-1:]}) or words[:1] == ["id"] or "".join(words) in _ID_NAMES
 

@@ -120,6 +120,7 @@ class Data(Section):
     date_order: DateOrder | None = _key("dmy, mdy or ymd, where the file leaves it open")
     sheet: Name | None = _key("of a workbook")
     text: Names = _key("columns to read as written, never as numbers or dates", [])
+    missing: Names = _key("further values that mean a missing cell, such as -200", [])
 
     @classmethod
     def from_shorthand(cls, value: object) -> object:

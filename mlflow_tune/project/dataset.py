@@ -6,17 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mlflow_tune import fingerprints, twins
 from mlflow_tune.analysis.phrases import counted
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.columns import is_identifier, names_groups
+from mlflow_tune.project.columns import is_identifier
 from mlflow_tune.project.config import Config
-from mlflow_tune.project.leaks import telltale_columns
+from mlflow_tune.project.leaks import repeating_id, telltale_columns
 from mlflow_tune.project.presets import Task
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.sources import read_source
 from mlflow_tune.project.tables import Table, as_dates, find_column
-from mlflow_tune.project.target import as_target, possible_tasks
+from mlflow_tune.project.target import (
+    as_target,
+    check_for_missing_mark,
+    check_labels,
+    possible_tasks,
+)
 
+_IF_KNOWN = " If one is known at the time of a prediction, pass it as --keep."
 _OTHER_TASK = {"classification": "regression", "regression": "classification"}
 
 
@@ -34,17 +41,14 @@ def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
     config = _with_exact_columns(config, table)
     frame = _complete_rows(table.frame, config, notes)
     task = _task(frame[config.data.target], config.data.task or implied_task, notes)
-    config = _with_useless_columns_dropped(config, table.frame, notes)
     config = config.but(data=config.data.but(task=task))
-    rows = _sampled(_rows(frame, config, task, notes), config, notes)
+    y = _target(frame, config)
+    config, groups = _with_groups(config, frame, y, notes)
+    config = _with_useless_columns_dropped(config, table.frame, y, groups, notes)
+    rows = _sampled(_rows(frame, y, groups, config, notes), config, notes)
     if task == "classification":
         rows = _without_rare_classes(rows, config, notes)
-    if telltale := telltale_columns(rows, classes=task == "classification"):
-        notes.append(
-            f"The target can be computed exactly from {', '.join(telltale)}. Unless that is known "
-            "at the time of a prediction, the scores mean nothing: hide it with --drop."
-        )
-    return Dataset(config, rows, tuple(notes))
+    return Dataset(config, _with_copies_known(rows, notes), tuple(notes))
 
 
 def _with_exact_columns(config: Config, table: Table) -> Config:
@@ -67,7 +71,7 @@ def _with_exact_columns(config: Config, table: Table) -> Config:
         holdout=config.holdout.but(key=exact(config.holdout.key)),
     )
     others = [name for role, name in _roles(config).items() if role != "target"]
-    if config.data.target in (*others, *lists["drop"], *lists["keep"]):
+    if config.data.target in (*others, *lists["drop"]):
         raise InputError(f"{config.data.target!r} is the target, so it can have no other role.")
     return config
 
@@ -108,49 +112,105 @@ def _task(y: pd.Series, chosen: Task | None, notes: list[str]) -> Task:
     return chosen or likely
 
 
-def _with_useless_columns_dropped(config: Config, frame: pd.DataFrame, notes: list[str]) -> Config:
+def _target(frame: pd.DataFrame, config: Config) -> pd.Series:
     data = config.data
-    decided = {*_roles(config).values(), *data.drop, *data.keep}
+    assert data.task
+    y = as_target(frame[data.target], data.task)
+    if data.target not in data.text:
+        check_labels(y)
+    if data.target not in data.keep:
+        check_for_missing_mark(y)
+    return y
+
+
+def _with_groups(
+    config: Config, frame: pd.DataFrame, y: pd.Series, notes: list[str]
+) -> tuple[Config, pd.Series | None]:
+    """The rows of one group stay on one side: by the named column, the key, or a repeating id."""
+    key, name = config.holdout.key, config.cv.groups
+    if name or config.cv.time:
+        return config, _in_one_form(frame[name]) if name else None
+    if key and (keys := _in_one_form(frame[key])).duplicated().any():
+        notes.append(f"The key {key!r} repeats, so the folds keep its rows together too.")
+        return config, keys
+    # Copies of a row agree on the target, but say nothing about ids.
+    rows = ~pd.Series(fingerprints.of_rows(frame)).duplicated().to_numpy()
+    others = frame.drop(columns=[*_roles(config).values(), *config.data.keep])
+    classes = config.data.task == "classification"
+    name = repeating_id(others[rows], y[rows], classes=classes, must_matter=bool(key))
+    if name is None:
+        return config, None
+    repeats = f"{name!r} repeats like the id of a customer or patient"
+    if key:
+        raise InputError(
+            f"{repeats}, and a holdout by {key!r} would put its rows on both sides. Make it the "
+            "holdout's key or, if the model will only meet known ones, pass it as --keep."
+        )
+    notes.append(f"{repeats}, so its rows stay together. To use it as a feature, pass --keep.")
+    # Named as the groups, a column would cost the rows that have no id.
+    config = config if frame[name].hasnans else config.but(cv=config.cv.but(groups=name))
+    return config, _in_one_form(frame[name])
+
+
+def _in_one_form(keys: pd.Series) -> pd.Series:
+    """Each key as it was first spelt. A row without one gets one of its own."""
+    codes, texts = fingerprints.key_texts(keys)
+    if keys.hasnans:
+        rows = zip(codes, keys.isna(), strict=True)
+        texts = [f"row {row}" if gap else texts[code] for row, (code, gap) in enumerate(rows)]
+        return pd.Series(texts, keys.index, name=keys.name)
+    same = pd.factorize(np.array(texts, dtype=object))[0][codes]
+    return keys.iloc[np.unique(same, return_index=True)[1][same]].set_axis(keys.index)
+
+
+def _with_useless_columns_dropped(
+    config: Config, frame: pd.DataFrame, y: pd.Series, groups: pd.Series | None, notes: list[str]
+) -> Config:
+    data = config.data
+    decided = {*_roles(config).values(), *data.drop, *data.keep, getattr(groups, "name", None)}
     open_columns = [name for name in frame if name not in decided]
     empty = [name for name in open_columns if frame[name].isna().all()]
     identifiers = [name for name in open_columns if is_identifier(frame[name])]
-    if empty:
-        notes.append(f"Set aside as empty: {', '.join(empty)}.")
-    if identifiers:
-        notes.append(
-            f"Set aside as identifiers: {', '.join(identifiers)}. To use one, pass --keep."
-        )
-    if not (config.cv.groups or config.cv.time or config.holdout.key):
-        notes += [
-            f"{name!r} repeats like the id of a customer or patient. If the model must work for "
-            "new ones, pass it as --groups, or the scores will be too good."
-            for name in open_columns
-            if names_groups(frame[name])
-        ]
-    return config.but(data=data.but(drop=[*data.drop, *empty, *identifiers]))
+    rest = frame.loc[y.index, open_columns].drop(columns=[*empty, *identifiers])
+    telltale = telltale_columns(rest, y, classes=data.task == "classification")
+    for why, names, fix in (
+        ("as empty", empty, ""),
+        ("as identifiers", identifiers, " To use one, pass --keep."),
+        ("since the target follows from them exactly", telltale, _IF_KNOWN),
+    ):
+        notes += [f"Set aside {why}: {', '.join(names)}.{fix}"] * bool(names)
+    return config.but(data=data.but(drop=[*data.drop, *empty, *identifiers, *telltale]))
 
 
-def _rows(frame: pd.DataFrame, config: Config, task: Task, notes: list[str]) -> Rows:
+def _rows(
+    frame: pd.DataFrame, y: pd.Series, groups: pd.Series | None, config: Config, notes: list[str]
+) -> Rows:
     roles, data = _roles(config), config.data
-    unused = {*roles.values(), *data.drop} - (set(data.keep) - set(data.drop))
+    unused = {*roles.values(), getattr(groups, "name", None)} - set(data.keep)
+    unused |= {*data.drop, data.target}
     X = frame[[name for name in frame if name not in unused]]
     if X.shape[1] == 0:
-        raise InputError("No column is left to predict from. Bring one back with --keep COLUMN.")
+        why = " ".join(note for note in notes if note.startswith("Set aside"))
+        raise InputError(f"No column is left to predict from. Bring one back with --keep. {why}")
     columns = {role: frame[name] for role, name in roles.items()}
-    rows = Rows(
-        X,
-        as_target(columns["target"], task),
-        groups=columns.get("group"),
-        weights=checked_weights(columns["weight"]) if "weight" in columns else None,
-        keys=columns.get("key"),
-    )
-    if rows.groups is None and rows.keys is not None and rows.keys.duplicated().any():
-        notes.append(f"The key {roles['key']!r} repeats, so the folds keep its rows together too.")
-        return replace(rows, groups=rows.keys)
+    weights = checked_weights(columns["weight"]) if "weight" in columns else None
+    rows = Rows(X, y, groups=groups, weights=weights, keys=columns.get("key"))
     if "time" not in columns:
         return rows
     times = as_dates(columns["time"], data.date_order)
     return replace(rows, times=times).take(times.argsort(kind="stable").to_numpy())
+
+
+def _with_copies_known(rows: Rows, notes: list[str]) -> Rows:
+    first = twins.originals(rows.X, rows.y)
+    if first is None:
+        return rows
+    copies = int((first != np.arange(len(rows))).sum())
+    notes.append(
+        f"Found {counted(copies, 'copy', 'copies')} of other rows. No split scores a row whose "
+        "copy it trains on."
+    )
+    return replace(rows, originals=pd.Series(first, rows.y.index))
 
 
 def checked_weights(column: pd.Series) -> pd.Series:

@@ -1,6 +1,6 @@
 """The folds that all searches share: shuffled, stratified, by group or in order of time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -36,6 +36,44 @@ class FixedFolds:
 
 
 def make_folds(rows: Rows, config: Config) -> Any:
+    if rows.originals is None or config.cv.validation:
+        return _folds(rows, config)
+    splits = _apart_from_copies(rows, lambda some: list(_folds(some, config).split(some.X, some.y)))
+    repeated = f", {config.cv.repeats} times" if config.cv.repeats > 1 else ""
+    manner = _manner(rows, config) or " that keep copies together"
+    return FixedFolds(f"{config.cv.folds} folds{manner}{repeated}", splits)
+
+
+def one_split(rows: Rows, share: float, config: Config) -> Split:
+    """About `share` of the rows on the test side, chosen in the manner of the folds."""
+    return _apart_from_copies(rows, lambda some: [_one_split(some, share, config)])[0]
+
+
+def _apart_from_copies(rows: Rows, split: Callable[[Rows], list[Split]]) -> list[Split]:
+    """Copies go with their original, unless groups or times decide the sides."""
+    if rows.originals is None or rows.groups is not None or rows.times is not None:
+        return [(train, without_copies_of(train, test, rows)) for train, test in split(rows)]
+    codes = pd.factorize(rows.originals)[0]
+    one_of_each = rows.take(~rows.originals.duplicated().to_numpy())
+    return [
+        (np.flatnonzero(np.isin(codes, train)), np.flatnonzero(np.isin(codes, test)))
+        for train, test in split(one_of_each)
+    ]
+
+
+def without_copies_of(train: NDArray[np.intp], test: NDArray[np.intp], rows: Rows) -> Any:
+    if rows.originals is None:
+        return test
+    test = test[~rows.originals.iloc[test].isin(rows.originals.iloc[train]).to_numpy()]
+    if not len(test):
+        raise InputError(
+            "Every row on the test side of a split is a copy of a training row. "
+            "Remove the copies, or split without groups, time and a key."
+        )
+    return test
+
+
+def _folds(rows: Rows, config: Config) -> Any:
     cv, stratified = config.cv, config.data.task == "classification"
     if cv.validation:
         description = f"one validation split of {cv.validation:.0%}{_manner(rows, config)}"
@@ -54,8 +92,7 @@ def make_folds(rows: Rows, config: Config) -> Any:
     return kind(cv.folds, shuffle=True, random_state=config.seed)
 
 
-def one_split(rows: Rows, share: float, config: Config) -> Split:
-    """About `share` of the rows on the test side, chosen in the manner of the folds."""
+def _one_split(rows: Rows, share: float, config: Config) -> Split:
     _check_enough(rows, 2, "a split")
     stratified = config.data.task == "classification"
     if rows.times is not None:

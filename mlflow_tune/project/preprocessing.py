@@ -1,9 +1,12 @@
 """The steps that turn a raw table into numbers. As part of the model, they fit within each fold."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -53,11 +56,41 @@ def with_preprocessing(estimator: Any, X: pd.DataFrame) -> Any:
     suggested = tabular_pipeline(own[-1][1] if len(own) == 1 else Ridge()).steps[:-1]
     if len(numeric_columns(X)) == X.shape[1]:
         suggested = suggested[1:]  # nothing to encode, and the vectorizer is the slowest step
-    elif isinstance(encoder := suggested[0][1].low_cardinality, OneHotEncoder):
-        encoder.set_params(drop=None)  # or each category that a fold has not seen is warned of
+    else:
+        _fit_to_table(suggested[0][1], X)
     taken = {name for name, _ in own}
     renamed = [(_STEP_NAMES.get(name, name), step) for name, step in suggested]
     return pipeline_of([(f"auto_{n}" if n in taken else n, step) for n, step in renamed] + own)
+
+
+def _fit_to_table(vectorizer: Any, X: pd.DataFrame) -> None:
+    if isinstance(vectorizer.low_cardinality, OneHotEncoder):
+        # Or each category that a fold has not seen is warned of.
+        vectorizer.low_cardinality.set_params(drop=None)
+    reread = _texts_read_again(X)
+    few = [name for name in reread if X[name].nunique() < vectorizer.cardinality_threshold]
+    many = [name for name in reread if name not in few]
+    encoders = [(vectorizer.low_cardinality, few), (vectorizer.high_cardinality, many)]
+    if reread:  # these go straight to their encoders
+        specific = [(clone(encoder), names) for encoder, names in encoders if names]
+        vectorizer.set_params(specific_transformers=specific)
+
+
+def _texts_read_again(X: pd.DataFrame) -> list[str]:
+    """The text columns in which skrub would find numbers, dates or blanks that the file lacks."""
+    from skrub import TableVectorizer
+
+    texts = [name for name, column in X.items() if infer_dtype(column) == "string"]
+    if not texts:
+        return []
+    kinds = ("low_cardinality", "high_cardinality", "numeric", "datetime")
+    with warnings.catch_warnings(action="ignore"):
+        read = TableVectorizer(**dict.fromkeys(kinds, "passthrough")).fit_transform(X[texts])
+    return [
+        name
+        for name in texts
+        if name not in read or read[name].dtype.kind != "O" or read[name].count() < X[name].count()
+    ]
 
 
 def _steps_of(estimator: Any) -> list[tuple[str, Any]]:

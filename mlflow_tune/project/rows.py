@@ -14,6 +14,7 @@ class Rows:
     times: pd.Series | None = None
     weights: pd.Series | None = None
     keys: pd.Series | None = None
+    originals: pd.Series | None = None  # equal for the copies of one row; None without any copies
 
     def __len__(self) -> int:
         return len(self.y)
@@ -22,6 +23,11 @@ class Rows:
         """By position, or by a mask."""
         parts = (getattr(self, field.name) for field in fields(self))
         return Rows(*(None if part is None else part.iloc[positions] for part in parts))
+
+    @property
+    def units(self) -> pd.Series | None:
+        """What a resample draws as a whole: groups, or else a row with its copies."""
+        return self.originals if self.groups is None else self.groups
 
     @property
     def fit_params(self) -> dict[str, Any]:

@@ -10,12 +10,12 @@ from sklearn.metrics import get_scorer, make_scorer
 from mlflow_tune.engine.checks import check_scorer
 from mlflow_tune.engine.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError
+from mlflow_tune.project.direction import higher_is_better
 from mlflow_tune.project.presets import Task
 from mlflow_tune.project.target import Label
 from mlflow_tune.project.user_code import imported
 
 _FOR_REGRESSION = re.compile(r"r2|explained_variance|.*_error|.*_deviance|d2_absolute_error_score")
-_LOWER_IS_BETTER = re.compile(r"(^|_)(error|loss|cost|deviance|mae|mape|mse|rmse)(_|$)")
 _FOR_MANY_CLASSES = {
     "average_precision": "balanced_accuracy",
     "f1": "f1_macro",
@@ -50,9 +50,9 @@ def fitting_scorer(y: pd.Series, task: Task, positive: Label | None) -> tuple[st
     return ("average_precision" if shares.loc[positive] < 0.1 else "roc_auc"), reason
 
 
-def build_scorer(name: str, task: Task, positive: Label | None) -> Any:
+def build_scorer(name: str, task: Task, positive: Label | None, y: pd.Series) -> Any:
     if ":" in name:
-        return _users_scorer(name, positive)
+        return _users_scorer(name, task, positive, y)
     if task_of_scorer(name) != task:
         example = "r2" if task == "regression" else "balanced_accuracy"
         raise InputError(
@@ -87,7 +87,7 @@ def _with_positive(scorer: Any, positive: Label | None) -> Any:
     return make_scorer(metric, greater_is_better=sign > 0, response_method=response, **options)
 
 
-def _users_scorer(reference: str, positive: Label | None) -> Any:
+def _users_scorer(reference: str, task: Task, positive: Label | None, y: pd.Series) -> Any:
     """A scorer `(estimator, X, y)` as it is; a metric `(y_true, y_pred)` made into one."""
     function = imported(reference, "scorer")
     if scorer_parts(function):
@@ -102,8 +102,11 @@ def _users_scorer(reference: str, positive: Label | None) -> Any:
             f"The scorer {reference} must be a function of (estimator, X, y) or of "
             "(y_true, y_pred), or come from make_scorer."
         )
-    is_error = _LOWER_IS_BETTER.search(scorer_key(reference))
     wants_probabilities = re.search("prob|score", required[1].name)
-    response = "predict_proba" if wants_probabilities else "predict"
-    scorer = make_scorer(function, greater_is_better=not is_error, response_method=response)
-    return _with_positive(scorer, positive)
+    response = "predict_proba" if wants_probabilities and task == "classification" else "predict"
+
+    def made(higher: bool) -> Any:
+        scorer = make_scorer(function, greater_is_better=higher, response_method=response)
+        return _with_positive(scorer, positive)
+
+    return made(higher_is_better(reference, made(True), y, task))

@@ -37,10 +37,16 @@ def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, ScoringPlan]:
         name, reason = fitting_scorer(y, task, positive)
         notes.append(f"Scoring by {name}: {reason}. To choose another, pass --scoring.")
         config = config.but(scoring=[name])
-    scorers = {scorer_key(name): _scorer(name, positive, config) for name in config.scoring}
+    scorers = {scorer_key(name): _scorer(name, positive, y, config) for name in config.scoring}
     for name in set(config.scoring) & set(get_scorer_names()):
         _try_on_a_constant(name, scorers[name], y, task)
-    threshold = _threshold_scorer(config.threshold, positive, config) if config.threshold else None
+    threshold = (
+        _threshold_scorer(config.threshold, positive, y, config) if config.threshold else None
+    )
+    named = {name: scorers[scorer_key(name)] for name in config.scoring}
+    for name, scorer in (named | {str(config.threshold): threshold}).items():
+        if ":" in name and (parts := scorer_parts(scorer)):
+            notes.append(f"For {name}, {'higher' if parts[1] > 0 else 'lower'} is better.")
     counted = any(map(counts_positive, [*scorers.values(), threshold]))
     if counted and positive is not None and config.data.positive is None:
         notes.append(f"The positive label is {positive!r}. To choose the other, pass --positive.")
@@ -48,9 +54,9 @@ def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, ScoringPlan]:
     return config, ScoringPlan(scorers, threshold, tuple(notes))
 
 
-def _scorer(name: str, positive: Label | None, config: Config) -> Any:
+def _scorer(name: str, positive: Label | None, y: pd.Series, config: Config) -> Any:
     assert config.data.task
-    scorer = build_scorer(name, config.data.task, positive)
+    scorer = build_scorer(name, config.data.task, positive, y)
     return weighted_scorer(name, scorer) if config.data.weight else scorer
 
 
@@ -67,10 +73,10 @@ def _try_on_a_constant(name: str, scorer: Any, y: pd.Series, task: Task) -> None
         ) from None
 
 
-def _threshold_scorer(name: str, positive: Label | None, config: Config) -> Any:
+def _threshold_scorer(name: str, positive: Label | None, y: pd.Series, config: Config) -> Any:
     if positive is None:
         raise InputError("threshold needs a target with two classes. Leave it out.")
-    scorer = _scorer(name, positive, config)
+    scorer = _scorer(name, positive, y, config)
     parts = scorer_parts(scorer)
     if parts is None or parts[3] != "predict":
         raise InputError(

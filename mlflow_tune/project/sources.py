@@ -27,7 +27,8 @@ def read_source(data: Data) -> Table:
 def read_options(data: Data) -> ReadOptions:
     # Dropped columns are read as written, so that a dirty one cannot block the rest.
     as_written = (*data.text, *data.drop)
-    return ReadOptions(data.encoding, data.decimal, data.date_order, data.sheet, as_written)
+    answers = data.encoding, data.decimal, data.date_order, data.sheet
+    return ReadOptions(*answers, text=as_written, missing=tuple(data.missing))
 
 
 def _bundled(source: str) -> Table:

@@ -23,6 +23,10 @@ def plan_notes(plan: Plan) -> list[str]:
     ]
 
 
+def notes_text(plan: Plan) -> str:
+    return "\n".join(plan_notes(plan))
+
+
 def _folds(plan: Plan) -> str:
     if isinstance(plan.folds, FixedFolds):
         return plan.folds.description
@@ -36,7 +40,7 @@ def _holdout(plan: Plan) -> str:
         return "no holdout"
     if plan.holdout.times is not None:
         return f"the latest {len(plan.holdout):,} are held out"
-    by = plan.config.holdout.key or plan.config.cv.groups
+    by = plan.config.holdout.key or getattr(plan.holdout.groups, "name", None)
     return f"{len(plan.holdout):,} are held out" + (f" by {by}" if by else "")
 
 

@@ -1,5 +1,7 @@
 """What the target column asks for: classes or a number, and which label is the positive one."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -7,10 +9,12 @@ from pandas.api import types
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.columns import is_whole
 from mlflow_tune.project.presets import Task
+from mlflow_tune.project.tables.values import could_be_one
 
 Label = str | int | float | bool
 
 _MOST_NUMBERED_CLASSES = 10
+_MARK_SHARE = 0.02
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
 
@@ -34,6 +38,37 @@ def as_target(y: pd.Series, task: Task) -> pd.Series:
     if y.nunique() < 2:
         raise InputError(f"The target {y.name!r} has only one value, so there is nothing to learn.")
     return _as_labels(y) if task == "classification" else _as_numbers(y)
+
+
+def check_labels(y: pd.Series) -> None:
+    """Refuse classes that may be one class spelt two ways."""
+    if could_be_one(label for label in y.unique() if isinstance(label, str)):
+        raise InputError(
+            f"Some values of the target {y.name!r} differ only in letter case. Are they different "
+            f"classes? If so, pass --text {shlex.quote(str(y.name))}. If not, spell them alike."
+        )
+
+
+def check_for_missing_mark(y: pd.Series) -> None:
+    """Refuse a target of which much is one number far outside the rest, such as -200 or 9999."""
+    counts = y.value_counts().sort_index()
+    if not types.is_numeric_dtype(y) or len(counts) < 3:
+        return
+    for end in counts.index[[0, -1]]:
+        if counts[end] >= max(_MARK_SHARE * len(y), 3) and _is_far_from(end, y[y != end]):
+            raise InputError(
+                f"{counts[end] / len(y):.0%} of the target {y.name!r} is {end:g}, far outside its "
+                f"other values. Does that mean missing? If so, pass --missing {end:g}. If it is a "
+                f"real value, pass --keep {shlex.quote(str(y.name))}."
+            )
+
+
+def _is_far_from(value: float, rest: pd.Series) -> bool:
+    low, high = rest.min(), rest.max()
+    gap, is_measure = max(low - value, value - high), rest.nunique() > _MOST_NUMBERED_CLASSES
+    if not is_measure:
+        return bool(gap > 10 * (high - low))
+    return bool(gap > high - low or value < 0 <= low)
 
 
 def _as_labels(y: pd.Series) -> pd.Series:

@@ -11,6 +11,8 @@ from sklearn.base import is_classifier
 
 from mlflow_tune.analysis.promotion import Training
 from mlflow_tune.errors import InputError
+from mlflow_tune.packaging.folder import StoredModel
+from mlflow_tune.packaging.loader import spelling_key
 from mlflow_tune.project.config import Config, Data
 from mlflow_tune.project.dataset import checked_weights
 from mlflow_tune.project.rows import Rows
@@ -18,7 +20,6 @@ from mlflow_tune.project.sources import read_source
 from mlflow_tune.project.tables import ReadOptions, Table, find_column
 from mlflow_tune.project.target import as_target
 from mlflow_tune.project.training import config_of
-from mlflow_tune.tracking.model import StoredModel
 
 
 def with_columns_for(models: Sequence[StoredModel], rows: Rows, config: Config) -> Rows:
@@ -43,7 +44,8 @@ def read_trial(
         Path(str(data.path)).suffix != path.suffix
     ):  # how one format was read says nothing of another
         data = data.but(encoding=None, decimal=None, date_order=None, sheet=None)
-    data = data.but(path=str(path), **given | {"text": [*data.text, *options.text]})
+    lists = {"text": [*data.text, *options.text], "missing": [*data.missing, *options.missing]}
+    data = data.but(path=str(path), **given | lists)
     table = _read(data, _columns(models))
     frame, notes = table.frame, list(table.notes)
     target = find_column(frame, target or data.target or table.target or _spare(frame, models))
@@ -82,10 +84,10 @@ def _labels(column: pd.Series, estimator: Any) -> pd.Series:
     if not is_classifier(estimator):
         return as_target(column, "regression")
     y = as_target(column, "classification")
-    classes = {
-        str(label).removesuffix(".0"): label for label in np.ravel(estimator.classes_).tolist()
-    }
-    texts = y.astype(str)
+    known = np.ravel(estimator.classes_).tolist()
+    classes = {spelling_key(str(label)): label for label in known}
+    classes |= {str(label).removesuffix(".0"): label for label in known}
+    texts = y.astype(str).map(lambda text: text if text in classes else spelling_key(text))
     if not texts.isin(classes).any():
         raise InputError(
             f"No value of {column.name!r} is one of the model's classes. Check --target, and "

@@ -63,8 +63,16 @@ def _evidence(decision: Decision, evidence: Evidence) -> Iterator[Block]:
     ]
     yield Table(["model", "role", "search", metric_label(scoring)], rows)
     yield Paragraph.of(f"{evidence.text}. {_gain(evidence)}", label="Evidence")
+    checks = {each.scoring.name: each for each in evidence.checks.values() if each}
+    if rows := [_check_row(each) for each in checks.values()]:
+        yield Table(["also scored by", "challenger", "champion", "clearly worse"], rows)
     if evidence.notes:
         yield Findings([Finding(note) for note in evidence.notes])
+
+
+def _check_row(check: Evidence) -> list[object]:
+    scores = (readable(score, check.scoring) for score in (check.challenger, check.rival))
+    return [metric_label(check.scoring), *scores, "yes" if check.is_clear_loss else "no"]
 
 
 def _row(version: Version, role: str) -> list[object]:

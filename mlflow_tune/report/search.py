@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlflow_tune.analysis.wording import duration, metric_label, number, readable
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate, SearchRecord
 from mlflow_tune.report.escape import markdown, one_line, run_link, spreadsheet
 from mlflow_tune.report.markdown import table_lines
@@ -83,6 +83,8 @@ def _notes(record: SearchRecord) -> list[str]:
         score = number(readable(holdout.score.value, record.setup.scoring))
         again = f" That holdout has been scored {holdout.times_scored} times in this experiment."
         notes.append(f"Holdout: **{score}** on {holdout.rows:,} rows.")
+        if holdout.left_out:
+            notes[-1] += f" Another {holdout.left_out:,} were left out, as the model had seen them."
         notes[-1] += again if holdout.times_scored > 1 else ""
     return [" ".join(notes)]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate, Holdout, SearchRecord, Setup
 from mlflow_tune.tracking import codec, names
 from mlflow_tune.tracking.run import OpenRun, batch, now_ms, tag_texts
@@ -149,12 +149,13 @@ def write_holdout(parent: OpenRun, holdout: Holdout, own_scorings: int) -> None:
     parent.log(tags=tags, metrics=metrics)
 
 
-def version_tags(record: SearchRecord) -> dict[str, str]:
+def version_tags(record: SearchRecord, chosen_from: int) -> dict[str, str]:
     tags = {
         names.SCHEMA: names.SCHEMA_VERSION,
         names.SEARCH_RUN_ID: record.run_id,
         names.BEST_RUN_ID: record.best.run_id if record.best else None,
         names.BEST_SCORE: record.best_score,
+        names.CHOSEN_FROM: chosen_from,
         names.HOLDOUT_SCORE: record.holdout.score.value if record.holdout else None,
         names.DATA_DIGEST: record.setup.data.digest,
     }

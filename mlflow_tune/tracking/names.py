@@ -34,6 +34,8 @@ COMPARED = "tune.compared"  # the searches' run ids, as a JSON list
 
 SEARCH_RUN_ID = "tune.search_run_id"
 BEST_SCORE = "tune.best_score"
+CHOSEN_FROM = "tune.chosen_from"  # how many different results its score was the best of
+NOTES = "tune.notes"  # what `run` found in the data and did about it
 HOLDOUT_SCORE = "tune.holdout_score"
 MODEL_VERSION = "tune.model_version"
 

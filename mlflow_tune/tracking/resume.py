@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mlflow.entities import Run
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.records import Setup
+from mlflow_tune.records import Setup, changed_code
 from mlflow_tune.tracking import leftovers, names
 from mlflow_tune.tracking.scope import callers_run, enclosing_run
 from mlflow_tune.tracking.store import Store
@@ -45,7 +45,11 @@ def _newest(store: Store, experiment: str | None, matches: Callable[[Run], bool]
 
 
 def check_same_search(run_id: str, stored: Setup, now: Setup) -> None:
-    if changed := [part for part, of in _PARTS.items() if of(stored) != of(now)]:
+    changed = [part for part, of in _PARTS.items() if of(stored) != of(now)]
+    edited = dict.fromkeys(
+        name.partition(" in Python")[0] for name in changed_code(stored.code, now.code)
+    )
+    if changed := changed + [f"your code ({', '.join([*edited][:5])})"] * bool(edited):
         raise InputError(
             f"Cannot resume run {run_id}: it differs from this search in {' and '.join(changed)}. "
             "Use what it was started with, or start a new search without resume."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.outbox import Message
 from mlflow_tune.tracking.tokens import new_token

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.tracking import mlflow_private, names
 
 _COMMIT = "mlflow.source.git.commit"

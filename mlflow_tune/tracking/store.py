@@ -17,7 +17,8 @@ from filelock import FileLock
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
-from mlflow_tune.errors import InputError, StoreError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.tracking import mlflow_private, names
 from mlflow_tune.tracking.tokens import key_of
 

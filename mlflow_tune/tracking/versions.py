@@ -1,9 +1,11 @@
 """Registered versions as promotion sees them, and the few changes that it makes to them."""
 
 import io
+import secrets
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import mlflow.artifacts
 import numpy as np
 from mlflow.exceptions import MlflowException
 
-from mlflow_tune.analysis.promotion import Training, Version
+from mlflow_tune.analysis.promotion import Training, Version, distinct_results
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.fingerprints import Hashes
 from mlflow_tune.records import SearchRecord
@@ -29,6 +31,8 @@ THRESHOLD = "tune.threshold"
 PROMOTION_RUN_ID = "tune.promotion_run_id"  # the latest attempt that the version took part in
 PROMOTED_BY = "tune.promoted_by"  # the attempt that last made it the champion
 
+_CLAIM = "tune.promoting."  # on the registered model, followed by the attempt's run
+_ABANDONED_SECONDS = 60.0
 _GROUPS_FILE = "group_fingerprints.npy"
 _DESCRIPTION_LIMIT = 5000
 
@@ -78,7 +82,9 @@ def _read(store: Store, name: str, number: int) -> Version:
     stored = codec.from_tags(TRAINING, tags)
     known = {field.name for field in fields(Training)}
     training = stored and Training(**{key: stored[key] for key in known & stored.keys()})
-    return Version(name, number, _record(store, tags), training)
+    record = _record(store, tags)
+    chosen_from = tags.get(names.CHOSEN_FROM) or distinct_results([record] if record else [])
+    return Version(name, number, record, training, max(1, int(chosen_from)))
 
 
 def _record(store: Store, tags: Mapping[str, str]) -> SearchRecord | None:
@@ -121,9 +127,38 @@ def read_trained_groups(store: Store, training: Training) -> Hashes | None:
     return None
 
 
-def make_champion(store: Store, version: Version, run_id: str) -> None:
-    store.client.set_registered_model_alias(version.name, CHAMPION, str(version.number))
+def make_champion(store: Store, version: Version, instead_of: Version | None, run_id: str) -> bool:
+    """False, with nothing changed, if `instead_of` is no longer the champion."""
+    with _alone(store, version.name, run_id):
+        if (aliases(store, version.name) or {}).get(CHAMPION) != (instead_of and instead_of.number):
+            return False
+        store.client.set_registered_model_alias(version.name, CHAMPION, str(version.number))
     store.client.set_model_version_tag(version.name, str(version.number), PROMOTED_BY, run_id)
+    return True
+
+
+@contextmanager
+def _alone(store: Store, name: str, run_id: str) -> Iterator[None]:
+    """Aliases have no compare-and-set, so attempts take turns.
+
+    Each sets a tag and then reads the tags. Of two at once, at least one sees the other, and waits.
+    """
+    own, first_seen = _CLAIM + run_id, dict[str, float]()
+    while True:
+        try:
+            store.client.set_registered_model_tag(name, own, "true")
+            tags = store.client.get_registered_model(name).tags
+            rivals = [tag for tag in tags if tag.startswith(_CLAIM) and tag != own]
+            if not rivals:
+                yield
+                return
+        finally:
+            store.client.delete_registered_model_tag(name, own)
+        first_seen = {tag: first_seen.get(tag, time.monotonic()) for tag in rivals}
+        for tag, since in first_seen.items():
+            if time.monotonic() - since > _ABANDONED_SECONDS:  # its process was killed
+                store.client.delete_registered_model_tag(name, tag)
+        time.sleep(secrets.randbelow(300) / 1000)
 
 
 def link_attempt(store: Store, version: Version, run_id: str, line: str) -> None:

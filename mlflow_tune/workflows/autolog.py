@@ -16,13 +16,14 @@ from typing import Any
 
 from sklearn.model_selection import GridSearchCV
 
+from mlflow_tune.credentials import redact
 from mlflow_tune.engine.nesting import marked_as_search
 from mlflow_tune.engine.run import check_options, inside_search
 from mlflow_tune.engine.seam import fit_through
 from mlflow_tune.engine.seeds import Seeded, check_seed, seeded, unseeded
 from mlflow_tune.engine.sklearn_private import BaseSearchCV
 from mlflow_tune.engine.spaces import settings_of
-from mlflow_tune.errors import InputError, StoreError, redact, unknown
+from mlflow_tune.errors import InputError, StoreError, unknown
 from mlflow_tune.fitting.finished import FinishedSearch, remember
 from mlflow_tune.fitting.request import Request
 from mlflow_tune.fitting.session import engine_options, track_fit

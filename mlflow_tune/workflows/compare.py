@@ -8,6 +8,7 @@ from typing import Any
 from mlflow_tune.analysis.comparison.compared import compare_records
 from mlflow_tune.analysis.comparison.entries import Entry, enter
 from mlflow_tune.analysis.comparison.verdict import judge
+from mlflow_tune.analysis.promotion import distinct_results
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.report.comparison import tables
@@ -31,13 +32,18 @@ class Comparison(Result):
     errors are positive numbers.
     """
 
-    def __init__(self, searches: Sequence[FinishedSearch], model_uri: str | None = None) -> None:
+    def __init__(
+        self,
+        searches: Sequence[FinishedSearch],
+        model_uri: str | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
         self._compared = compared = compare_records([each.record for each in searches])
-        super().__init__(comparison_page(compared, model_uri), searches[0].store.run_url)
+        super().__init__(comparison_page(compared, model_uri, notes), searches[0].store.run_url)
         winner = compared.verdict.winner
         self.verdict = compared.verdict.kind
         self.reason = compared.verdict.reason
-        self.winner = searches[winner.position] if winner else None
+        self.winner = _crowned(searches, winner)
         self.table = tables.frame(compared)
         self.run_id: str | None = None  # stays so if the comparison could not be stored
 
@@ -79,15 +85,27 @@ def compare(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
 
 def pick_winner(searches: Sequence[FinishedSearch]) -> FinishedSearch | None:
     """The winner that a comparison will name. It draws nothing and stores nothing."""
-    winner = judge(enter([each.record for each in searches])).winner
-    return searches[winner.position] if winner else None
+    return _crowned(searches, judge(enter([each.record for each in searches])).winner)
+
+
+def _crowned(searches: Sequence[FinishedSearch], winner: Entry | None) -> FinishedSearch | None:
+    """Its promotion must allow for all the candidates that it was picked from."""
+    if winner is None:
+        return None
+    search, rivals = searches[winner.position], distinct_results(each.record for each in searches)
+    search.chosen_from = max(search.chosen_from, rivals)
+    return search
 
 
 def compare_in(
-    run: OpenRun, searches: Sequence[FinishedSearch], *, model_uri: str | None = None
+    run: OpenRun,
+    searches: Sequence[FinishedSearch],
+    *,
+    model_uri: str | None = None,
+    notes: Sequence[str] = (),
 ) -> Comparison:
     """Show the comparison of one or more searches on a run that is open."""
-    comparison = Comparison(searches, model_uri)
+    comparison = Comparison(searches, model_uri, notes)
     _write(comparison, searches, run)
     return comparison
 

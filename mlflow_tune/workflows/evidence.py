@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,21 @@ import numpy as np
 
 from mlflow_tune import fingerprints
 from mlflow_tune.analysis import promotion
-from mlflow_tune.analysis.overlap import overlap
 from mlflow_tune.analysis.promotion import Evidence, Kind, Training, Unfair, Version
 from mlflow_tune.engine.baseline import constants
 from mlflow_tune.engine.holdout import score_resampled
+from mlflow_tune.engine.scoring import describe_scorer, threshold_scorer
 from mlflow_tune.errors import InputError, StoreError, TuneError
+from mlflow_tune.packaging.folder import StoredModel
 from mlflow_tune.project.rows import Rows
 from mlflow_tune.project.tables import ReadOptions
 from mlflow_tune.project.training import Split, unseen_rows
 from mlflow_tune.project.trial import features_for, read_trial, with_columns_for
+from mlflow_tune.records import Scoring
+from mlflow_tune.seen_rows import FEWEST_ROWS, SeenRows
 from mlflow_tune.tracking import versions
-from mlflow_tune.tracking.model import StoredModel, fetch_model
+from mlflow_tune.tracking.models import fetch_model, fetch_seen_rows
 from mlflow_tune.tracking.store import Store
-
-FEWEST_ROWS = 10
 
 _ROWS_OF: dict[Kind, str] = {
     "holdout": "held-out rows of the same table",
@@ -39,6 +40,7 @@ Scores = tuple[float, tuple[float, ...]]
 class Contender:
     version: Version
     model: StoredModel
+    seen: SeenRows | None
 
     def features(self, rows: Rows) -> Any:
         try:
@@ -56,22 +58,42 @@ def from_records(
         partial(_on_newer_table, store, challenger, champion, split),
         partial(promotion.on_folds, challenger, champion),
     )
-    found: list[Evidence] = []
+    found: Evidence | None = None
     reason = "They share neither a table with its folds or holdout, nor a key or a time column."
     for source in sources:
         try:
             evidence = source()
         except Unfair as why:
             evidence, reason = None, str(why)
-        if evidence is None:
-            continue
-        # A small holdout may favour a first champion without settling it. The folds can.
-        if champion or evidence.is_clear_gain or not evidence.gain.value > 0:
-            return evidence
-        found.append(evidence)
-    if found:
-        return found[0]
-    raise Unfair(reason if champion or challenger.training else "No constant was scored beside it.")
+        if evidence and found and champion:
+            found = found.completed_by(evidence)
+        elif evidence and (found is None or evidence.is_clear_gain):
+            found = evidence
+        if found and _settles(found, champion):
+            break
+    if found is None:
+        raise Unfair(
+            reason if champion or challenger.training else "No constant was scored beside it."
+        )
+    return _checked(found, (challenger, champion), reason)
+
+
+def _settles(evidence: Evidence, champion: Version | None) -> bool:
+    if champion:
+        return all(evidence.checks.values())
+    # A small holdout may favour a first champion without settling it. The folds can.
+    return evidence.is_clear_gain or not evidence.gain.value > 0
+
+
+def _checked(evidence: Evidence, both: Sequence[Version | None], why_not: str) -> Evidence:
+    """A threshold decides what ships, so its scorer must be among the checks."""
+    lacking = [name for name, check in evidence.checks.items() if check is None]
+    if needed := [
+        each.threshold_check for each in both if each and each.threshold_check in lacking
+    ]:
+        raise Unfair(f"They cannot be compared by {needed[0]}. {why_not}")
+    notes = (f"The champion has no score for {name}, so that was not compared." for name in lacking)
+    return replace(evidence, notes=(*evidence.notes, *notes))
 
 
 def _on_newer_table(
@@ -108,7 +130,7 @@ def fair_rows(split: Split, challenger: Training, champion: Training | None) -> 
 def load(store: Store, version: Version, *, before_refit: bool = False) -> Contender:
     try:
         uri = versions.held_out_uri(store, version) if before_refit else version.uri
-        return Contender(version, fetch_model(store, uri))
+        return Contender(version, fetch_model(store, uri), fetch_seen_rows(store, uri))
     except StoreError:
         raise
     except TuneError as error:
@@ -136,7 +158,8 @@ def from_file(
     rows, about_rows = _without_seen_rows(rows, contenders, refuse=True)
     rows, about_groups = _without_seen_groups(store, rows, trainings)
     notes += about_rows + about_groups
-    return _scored("data", f"rows of {path.name}", contenders, rows, rows.y, notes)
+    evidence = _scored("data", f"rows of {path.name}", contenders, rows, rows.y, notes)
+    return _checked(evidence, (challenger, champion), "That scorer fails on these rows.")
 
 
 def _without_seen_rows(
@@ -144,16 +167,16 @@ def _without_seen_rows(
 ) -> tuple[Rows, list[str]]:
     seen, notes = np.zeros(len(rows), dtype=bool), []
     for each in contenders:
-        if each.model.trained_rows is None:
+        if each.seen is None:
             notes.append(
                 f"Nothing tells which rows {each.version} trained on: check that yourself."
             )
             continue
-        found = overlap(fingerprints.of_rows(each.features(rows)), each.model.trained_rows)
-        if refuse and found.beyond_chance:
-            count = f"{found.rows.sum():,} of the file's {len(rows):,} rows"
-            raise Unfair(f"Version {each.version.number} was trained on {count}.")
-        seen |= found.rows
+        X = each.features(rows)
+        if refuse and (count := each.seen.trained.overlap(X)):
+            share = f"{count:,} of the file's {len(rows):,} rows"
+            raise Unfair(f"Version {each.version.number} was trained on {share}.")
+        seen |= each.seen.among(X, rows.y, each.model.estimator)
     if seen.any():
         notes.append(f"Left out {seen.sum():,} rows that equal training rows.")
     return _enough(rows.take(~seen)), notes
@@ -171,7 +194,7 @@ def _without_seen_groups(
                 f"Nothing tells which {training.groups!r} values were trained on any more."
             )
         else:
-            seen |= np.isin(fingerprints.of_keys(rows.X[training.groups]), trained)
+            seen |= fingerprints.keys_among(rows.X[training.groups], trained)
     if seen.any():
         notes.append(f"Left out {seen.sum():,} rows of groups that were trained on.")
     return _enough(rows.take(~seen)), notes
@@ -197,18 +220,40 @@ def _scored(
         raise Unfair("No scorer is stored with the model.")
     scorer, scoring = judge.model.scorer, judge.version.record.setup.scoring
     for each in contenders:
-        if each.version.record and each.version.record.setup.scoring.digest != scoring.digest:
+        if each.version.record and not each.version.record.setup.scoring.is_same(scoring):
             notes.append(f"Version {each.version.number} was chosen by another scorer than this.")
-    scores = [_score_version(each, scorer, rows) for each in contenders]
-    if len(scores) == 1:
-        scores.append(_best_constant(contenders[0], scorer, rows, known_y))
-    ours, theirs = scores
-    gain = promotion.paired_gain(ours, theirs)
-    return Evidence(kind, f"{len(rows):,} {what}", scoring, ours[0], theirs[0], gain, tuple(notes))
+    text = f"{len(rows):,} {what}"
+
+    def paired(scorer: Any, scoring: Scoring) -> Evidence:
+        scores = [_score_version(each, scorer, rows) for each in contenders]
+        if len(scores) == 1:
+            scores.append(_best_constant(contenders[0], scorer, rows, known_y))
+        ours, theirs = scores
+        return Evidence(
+            kind, text, scoring, ours[0], theirs[0], promotion.paired_gain(ours, theirs)
+        )
+
+    checks: dict[str, Evidence | None] = {}
+    for name, other in _other_scorers(contenders).items() if len(contenders) > 1 else ():
+        checks[name] = None
+        with suppress(Unfair):
+            checks[name] = paired(*other)
+    return replace(paired(scorer, scoring), notes=tuple(notes), checks=checks)
+
+
+def _other_scorers(contenders: Sequence[Contender]) -> dict[str, tuple[Any, Scoring]]:
+    """Those that the challenger lists, and those that either one's threshold was tuned for."""
+    record, stored = contenders[0].version.record, contenders[0].model.other_scorers
+    listed = record.other_scorings if record else ()
+    scorers = {each.metric: (stored.get(each.metric), each) for each in listed}
+    for each in contenders:
+        if scorer := threshold_scorer(each.model.estimator):
+            scorers[each.version.threshold_check] = scorer, describe_scorer(scorer, "score")
+    return scorers
 
 
 def _score(estimator: Any, scorer: Any, X: Any, rows: Rows) -> Scores:
-    return score_resampled(estimator, scorer, X, rows.y, groups=rows.groups, **rows.fit_params)
+    return score_resampled(estimator, scorer, X, rows.y, groups=rows.units, **rows.fit_params)
 
 
 def _score_version(contender: Contender, scorer: Any, rows: Rows) -> Scores:

@@ -1,6 +1,7 @@
 """Any exception as a message that stands without its traceback."""
 
-from mlflow_tune.errors import TuneError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import TuneError
 
 # When every fit fails, scikit-learn quotes whole tracebacks. These lines of them say nothing.
 _NOISE = (" ", "Traceback", "---", "Below are", "You can try", "It is very", "During", "The above")

@@ -9,13 +9,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlflow_tune.analysis.promotion import Decision, Evidence, Unfair, Version, decide
-from mlflow_tune.errors import InputError, StoreError, redact
+from mlflow_tune.analysis.phrases import listed
+from mlflow_tune.analysis.promotion import (
+    Decision,
+    Evidence,
+    Rules,
+    Unfair,
+    Version,
+    changed_inputs,
+    decide,
+)
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError, StoreError, TuneError
 from mlflow_tune.project.tables import ReadOptions
 from mlflow_tune.report.page import Page
 from mlflow_tune.report.promotion import attempt_line, promotion_page
 from mlflow_tune.report.result import Result
-from mlflow_tune.tracking import names, versions
+from mlflow_tune.tracking import models, names, versions
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.registry import check_names
 from mlflow_tune.tracking.run import OpenRun
@@ -29,6 +39,7 @@ FIX = (
     "later runs comparable, give each the same holdout: {key: COLUMN} or cv: {time: COLUMN}. "
     "`promote --force REASON` needs no evidence."
 )
+_ALLOW = "Once the callers are ready, promote it with --allow-new-inputs."
 
 FindEvidence = Callable[[Store, Version, Version | None], Evidence]
 
@@ -71,6 +82,7 @@ def promote(
     target: str | None = None,
     read_options: ReadOptions | None = None,
     min_gain: float = 0.0,
+    allow_new_inputs: bool = False,
     dry_run: bool = False,
     force: str | None = None,
     tracking_uri: str | None = None,
@@ -78,6 +90,7 @@ def promote(
     """Make the challenger, or `version`, the champion unless fair evidence shows it to be worse.
 
     `data` is a file of rows that neither was trained on. `force` is a reason to move regardless.
+    With `allow_new_inputs`, the challenger may need columns that the champion does not.
     """
     _check(model_name, data, target, min_gain, force)
     find: FindEvidence = evidence.from_records
@@ -85,9 +98,8 @@ def promote(
         options = read_options or ReadOptions()
         find = partial(evidence.from_file, path=Path(data), target=target, options=options)
     store = connect(tracking_uri)
-    return attempt(
-        store, model_name, version, find, min_gain=min_gain, dry_run=dry_run, force=force
-    )
+    rules = Rules(min_gain, allow_new_inputs)
+    return attempt(store, model_name, version, find, rules, dry_run=dry_run, force=force)
 
 
 def _check(name: str, data: object, target: str | None, min_gain: float, force: str | None) -> None:
@@ -107,35 +119,59 @@ def attempt(
     name: str,
     number: int | None,
     find: FindEvidence,
+    rules: Rules,
     *,
-    min_gain: float = 0.0,
     dry_run: bool = False,
     force: str | None = None,
 ) -> Promotion:
     challenger = versions.find_challenger(store, name, number)
-    champion = versions.find_champion(store, name)
-    if champion and champion.number == challenger.number:
-        decision = Decision(challenger, champion, "kept", "It is the champion already.")
-    else:
-        decision = _judge(store, challenger, champion, find, min_gain)
-        if force:
-            decision = replace(decision, outcome="forced", reason=redact(force.strip()))
+
+    def against_the_champion() -> Decision:
+        champion = versions.find_champion(store, name)
+        if champion and champion.number == challenger.number:
+            return Decision(challenger, champion, "kept", "It is the champion already.")
+        decision = _judge(store, challenger, champion, find, rules)
+        return (
+            replace(decision, outcome="forced", reason=redact(force.strip())) if force else decision
+        )
+
+    decision = against_the_champion()
     if dry_run:
         return Promotion(decision, promotion_page(decision, attempt=""), store, None)
-    return _carry_out(store, decision, min_gain)
+    return _carry_out(store, decision, against_the_champion, rules.min_gain)
 
 
 def _judge(
-    store: Store, challenger: Version, champion: Version | None, find: FindEvidence, min_gain: float
+    store: Store, challenger: Version, champion: Version | None, find: FindEvidence, rules: Rules
 ) -> Decision:
     try:
         with autologging_paused():
-            return decide(challenger, champion, find(store, challenger, champion), min_gain)
+            decision = decide(
+                challenger, champion, find(store, challenger, champion), rules.min_gain
+            )
+        if not (decision.moves and champion) or rules.allow_new_inputs:
+            return decision
+        return _unless_inputs_changed(store, decision, champion)
     except Unfair as why:
         return Decision(challenger, champion, "refused", f"There is no fair evidence. {why} {FIX}")
 
 
-def _carry_out(store: Store, decision: Decision, min_gain: float) -> Promotion:
+def _unless_inputs_changed(store: Store, decision: Decision, champion: Version) -> Decision:
+    both = decision.challenger, champion
+    try:
+        changed = changed_inputs(*(models.fetch_input_kinds(store, each.uri) for each in both))
+    except TuneError as error:
+        reason = f"The inputs of the two cannot be compared. {error} {_ALLOW}"
+        return replace(decision, outcome="refused", reason=reason)
+    if not changed:
+        return decision
+    reason = f"But it needs inputs that the champion's callers do not send: {listed(changed, 20)}."
+    return replace(decision, outcome="kept", reason=f"{decision.reason} {reason} {_ALLOW}")
+
+
+def _carry_out(
+    store: Store, decision: Decision, judge_again: Callable[[], Decision], min_gain: float
+) -> Promotion:
     challenger, now = decision.challenger, datetime.now(UTC)
     with open_run(
         f"promote {challenger.name} v{challenger.number}",
@@ -146,7 +182,11 @@ def _carry_out(store: Store, decision: Decision, min_gain: float) -> Promotion:
     ) as run:
         if not run.settle():  # no alias moves without a run that says why
             raise StoreError("The tracking store has gone down, so the champion was not moved.")
-        decision = _moved(store, decision, run.id)
+        # Judging takes time, and says nothing about a champion that has come meanwhile.
+        while decision.moves and not versions.make_champion(
+            store, challenger, decision.champion, run.id
+        ):
+            decision = judge_again()
         user = run.source.get(names.USER, "an unknown user")
         page = promotion_page(
             decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
@@ -168,20 +208,6 @@ def _live_experiment(store: Store, version: Version) -> str | None:
     return experiment.experiment_id if experiment.lifecycle_stage == "active" else None
 
 
-def _moved(store: Store, decision: Decision, run_id: str) -> Decision:
-    """Scoring takes time, and the evidence is only about the champion that it started with."""
-    if not decision.moves:
-        return decision
-    judged = decision.champion.number if decision.champion else None
-    current = (versions.aliases(store, decision.challenger.name) or {}).get(versions.CHAMPION)
-    if current != judged:
-        reason = "Someone else moved the champion meanwhile. Run promote again."
-        champion = versions.find_champion(store, decision.challenger.name)
-        return Decision(decision.challenger, champion, "refused", reason)
-    versions.make_champion(store, decision.challenger, run_id)
-    return decision
-
-
 def _subject_tags(decision: Decision) -> dict[str, object]:
     tags = {
         "tune.model_name": decision.challenger.name,
@@ -192,7 +218,7 @@ def _subject_tags(decision: Decision) -> dict[str, object]:
 
 def _log(run: OpenRun, decision: Decision, min_gain: float) -> None:
     found = decision.evidence
-    tags = {
+    tags = _subject_tags(decision) | {
         "tune.promoted": str(decision.moves).lower(),
         "tune.decision": decision.outcome,
         "tune.reason": decision.reason,

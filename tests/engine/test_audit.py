@@ -22,6 +22,7 @@ from sklearn.manifold import Isomap
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import TrackedSearch
@@ -178,7 +179,13 @@ def test_a_step_that_draws_without_a_random_state_keeps_scikit_learns_order(capl
     np.random.seed(0)
     assert_same_results(run_engine(search, X, y).search, plain)
     assert np.random.rand() == next_draw
-    assert len(caplog.messages) == 1
+    assert not caplog.messages
+
+
+def test_a_model_that_draws_without_a_random_state_still_shares_its_steps(caplog):
+    search = grid(make_pipeline(StandardScaler(), SVR()), {"svr__C": [1, 2, 3]}, scoring="r2")
+    assert against_plain(search, X, y).outcome.saved_seconds > 0
+    assert not caplog.messages
 
 
 def test_a_forest_with_threads_passes_its_audit(caplog):

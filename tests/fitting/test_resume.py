@@ -11,6 +11,7 @@ from sklearn.model_selection import HalvingRandomSearchCV, KFold, RandomizedSear
 
 from mlflow_tune import InputError, TPESearchCV, TrackedSearch
 from tests.support.searches import (
+    OUTSIDE,
     Scripted,
     X,
     assert_same_results,
@@ -43,7 +44,7 @@ def fits(monkeypatch):
         if Fits.count == Fits.stop_at:
             signal.raise_signal(Fits.signal)
 
-    monkeypatch.setattr(Scripted, "hook", count)
+    monkeypatch.setattr(OUTSIDE, "hook", count)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield Fits
     signal.signal(signal.SIGINT, before)
@@ -88,7 +89,7 @@ def test_a_candidate_whose_error_ended_the_search_is_tried_again(client, monkeyp
 
     search = scripted_grid(4, error_score="raise")
     with monkeypatch.context() as while_short_of_memory, pytest.raises(MemoryError):
-        while_short_of_memory.setattr(Scripted, "hook", fail_at_level_2)
+        while_short_of_memory.setattr(OUTSIDE, "hook", fail_at_level_2)
         TrackedSearch(search).fit(X, y)
     resumed = TrackedSearch(search, resume="last").fit(X, y)
     assert_stored_whole(client, resumed.run_id_, resumed.cv_results_)
@@ -153,6 +154,6 @@ def test_a_search_that_is_still_running_here_is_not_resumed(client, monkeypatch)
                 errors.append(thread.submit(rival.fit, X, y).exception())
 
     rival = TrackedSearch(scripted_grid(2), resume="last")
-    monkeypatch.setattr(Scripted, "hook", try_to_resume)
+    monkeypatch.setattr(OUTSIDE, "hook", try_to_resume)
     TrackedSearch(scripted_grid(2)).fit(X, y)
     assert "still running" in str(errors[1])

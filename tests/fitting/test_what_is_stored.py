@@ -27,6 +27,7 @@ from sklearn.tree import DecisionTreeClassifier
 from mlflow_tune import InputError, TrackedSearch
 from mlflow_tune.workflows.searches import find_searches
 from tests.support.searches import (
+    OUTSIDE,
     Scripted,
     X,
     assert_same_results,
@@ -122,7 +123,7 @@ def test_each_child_appears_while_the_search_goes_on(client, monkeypatch):
             seen.extend(run for run in runs(client, "candidate") if run.info.status == "FINISHED")
             time.sleep(0.05)
 
-    monkeypatch.setattr(Scripted, "hook", wait_for_a_child)
+    monkeypatch.setattr(OUTSIDE, "hook", wait_for_a_child)
     TrackedSearch(scripted_grid(6)).fit(X, y)
     assert seen
     assert "5" not in {run.data.params["level"] for run in seen}
@@ -168,7 +169,7 @@ def test_a_callable_scorer_with_several_metrics_logs_them_all(client):
     metrics = children(client, tracked.run_id_)[1].data.metrics
     assert metrics["mean_test_size"] == tracked.best_score_
     assert tracked.cv_results_["mean_test_hits@1"][1] in metrics.values()
-    assert tracked.score_holdout(X[:30], y[:30]) == tracked.score(X[:30], y[:30])
+    assert tracked.score_holdout(X[:30] + 1, y[:30]) == tracked.score(X[:30] + 1, y[:30])
 
 
 def test_ties_tag_one_child_and_are_reported(client):
@@ -227,7 +228,7 @@ def test_an_unseeded_search_repeats_from_its_logged_seed(client):
 
 
 def test_draws_from_the_global_generator_are_marked_unrepeatable(client, monkeypatch):
-    monkeypatch.setattr(Scripted, "hook", lambda estimator, X: np.random.random())
+    monkeypatch.setattr(OUTSIDE, "hook", lambda estimator, X: np.random.random())
     tracked = TrackedSearch(scripted_grid(2)).fit(X, y)
     assert client.get_run(tracked.run_id_).data.tags["tune.repeatable"] == "false"
 

@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 
 from mlflow_tune import InputError, TrackedSearch, TuneError, TuneWarning, register, score_holdout
 from tests.support import searches
-from tests.support.searches import Scripted, children, runs, scripted_grid, small_grid
+from tests.support.searches import OUTSIDE, children, runs, scripted_grid, small_grid
 
 X, X_test, y, y_test = train_test_split(searches.X, searches.y, random_state=0)
 
@@ -83,7 +83,7 @@ def test_a_best_candidate_with_a_failed_fold_is_warned_of_and_never_registered(c
         if estimator.level == 1 and (error := next(failures, None)):
             raise error
 
-    monkeypatch.setattr(Scripted, "hook", fail_once)
+    monkeypatch.setattr(OUTSIDE, "hook", fail_once)
     with pytest.warns(TuneWarning, match="one bad fold"):
         tracked = TrackedSearch(scripted_grid(3, error_score=99), register_as="m").fit(X, y)
     assert (tracked.best_index_, tracked.model_version_) == (1, None)
@@ -97,7 +97,7 @@ def test_a_refit_that_raises_leaves_every_candidate_and_a_failed_parent(client, 
         if len(rows) == len(X):
             raise MemoryError("too big")
 
-    monkeypatch.setattr(Scripted, "hook", fail_on_all_rows)
+    monkeypatch.setattr(OUTSIDE, "hook", fail_on_all_rows)
     with pytest.raises(MemoryError):
         TrackedSearch(scripted_grid(4), register_as="m").fit(X, y)
     (parent,) = runs(client, "search")
@@ -110,9 +110,7 @@ def test_a_refit_that_raises_leaves_every_candidate_and_a_failed_parent(client, 
 
 
 def test_a_model_that_will_not_serialise_loses_no_result(client, monkeypatch, caplog):
-    monkeypatch.setattr(
-        Scripted, "hook", lambda model, X: setattr(model, "_lock", threading.Lock())
-    )
+    monkeypatch.setattr(OUTSIDE, "hook", lambda model, X: setattr(model, "_lock", threading.Lock()))
     tracked = TrackedSearch(scripted_grid(4)).fit(X, y)
     assert tracked.model_uri_ is None and len(tracked.predict(X)) == len(X)
     assert "lock" in caplog.text

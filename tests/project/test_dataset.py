@@ -53,20 +53,6 @@ def test_identifiers_and_empty_columns_are_set_aside_unless_kept():
     assert "customer" in plan_for(frame, data={"keep": "Customer"}).data.X
 
 
-def test_an_id_that_repeats_is_pointed_out_as_groups():
-    assert "--groups" in said(plan_for(numbers().assign(patient_id=np.arange(120) // 4)))
-
-
-def test_a_column_that_gives_the_target_away_is_pointed_out():
-    frame = numbers().assign(
-        churned=lambda table: table.tenure + table.spend, age=np.arange(120) % 7
-    )
-    assert "can be computed exactly from tenure, spend." in said(plan_for(frame))
-    assert "computed exactly" not in said(plan_for(frame, data={"drop": "spend"}))
-    copied = numbers().assign(status=lambda table: table.churned.map({"yes": "gone", "no": "here"}))
-    assert "can be computed exactly from status." in said(plan_for(copied))
-
-
 def test_rows_with_no_target_and_rare_classes_are_left_out():
     plan = plan_for(with_target(["a", "b"] * 50 + [None] * 3 + ["secret"] * 2))
     assert len(plan.data) == 100
@@ -156,7 +142,7 @@ def test_bad_input_is_named_with_its_fix(frame, keys, message):
         ("penguins.csv", "species", "classification", 344, []),
         ("winequality-red.csv", "quality", "classification", 1599, []),
         ("AmesHousing.txt", "SalePrice", "regression", 2930, ["Order", "PID"]),
-        ("day.csv", "cnt", "regression", 731, ["instant"]),
+        ("day.csv", "cnt", "regression", 731, ["instant", "casual", "registered"]),
         ("parkinsons_updrs.data", "total_UPDRS", "regression", 5875, []),
         (
             "Real estate valuation data set.xlsx",
@@ -171,8 +157,5 @@ def test_public_tables_are_understood(shared_data, file, target, task, rows, unu
     plan = make_plan(load_config(shared_data / "tables" / file, {"data.target": target}))
     assert (plan.config.data.task, len(plan.data), plan.config.data.drop) == (task, rows, unused)
     assert ("--task regression" in said(plan)) == (target == "quality")
-    assert (
-        ("from casual, registered." in said(plan))
-        == ("computed" in said(plan))
-        == (target == "cnt")
-    )
+    assert ("exactly: casual, registered." in said(plan)) == (target == "cnt")
+    assert ("exactly" in said(plan)) == (target == "cnt")

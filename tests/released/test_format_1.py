@@ -18,7 +18,7 @@ from mlflow_tune.workflows.searches import find_searches
 from mlflow_tune.workflows.sync import sync
 from tests.released.write import FOLDER, TREES
 from tests.support.searches import (
-    Scripted,
+    OUTSIDE,
     X,
     assert_stored_whole,
     runs,
@@ -72,7 +72,7 @@ def test_its_outbox_is_delivered_and_its_stopped_search_resumes(old_store, monke
     late = old_store.get_model_version_by_alias("late", "challenger")
     assert_stored_whole(old_store, late.run_id, small_grid().fit(X, y).cv_results_)
     levels = []
-    monkeypatch.setattr(Scripted, "hook", lambda estimator, X: levels.append(estimator.level))
+    monkeypatch.setattr(OUTSIDE, "hook", lambda estimator, X: levels.append(estimator.level))
     resumed = TrackedSearch(scripted_grid(6), name="stopped", resume="last").fit(X, y)
     assert set(levels[:-1]) == {3, 4, 5}
     assert_stored_whole(old_store, resumed.run_id_, resumed.cv_results_)

@@ -23,7 +23,7 @@ from mlflow_tune import TrackedSearch
 from mlflow_tune.tracking import courier, names, writer
 from tests.support.commands import facts_of, write_config
 from tests.support.needs import ROOT
-from tests.support.searches import Scripted, X, scripted_grid, small_grid, y
+from tests.support.searches import OUTSIDE, X, scripted_grid, small_grid, y
 
 FOLDER = "@FOLDER@"  # stands for wherever the archive is unpacked
 TREES = {"max_depth": [-1, 2, None], "class_weight": [{0: 1.0, 1: 2.5}]}
@@ -40,7 +40,7 @@ def fill_store():
     TrackedSearch(GridSearchCV(tree, TREES, cv=3), name="trees", seed=0).fit(X, y)
     halving = HalvingGridSearchCV(tree, {"max_depth": [1, 2, 3]}, cv=3, min_resources=30)
     TrackedSearch(halving, name="halving", seed=0).fit(X, y)
-    with mock.patch.object(Scripted, "hook", stop_at_level_3), suppress(KeyboardInterrupt):
+    with mock.patch.object(OUTSIDE, "hook", stop_at_level_3), suppress(KeyboardInterrupt):
         TrackedSearch(scripted_grid(6), name="stopped", seed=0).fit(X, y)
     with (
         mock.patch.object(courier.Courier, "_candidate", side_effect=ConnectionError),

@@ -8,13 +8,14 @@ from typing import ClassVar
 
 from sklearn.tree import DecisionTreeClassifier
 
+from tests.support.searches import OUTSIDE
+
 
 class Counted(DecisionTreeClassifier):
     fits: ClassVar[list] = []
-    stop_after = None
 
     def fit(self, X, y):
-        if len(Counted.fits) == Counted.stop_after:
+        if len(Counted.fits) == OUTSIDE.stop_after:
             raise KeyboardInterrupt
         if str(len(Counted.fits)) == os.environ.get("COUNTED_HANGS_AFTER"):
             Path("hanging").touch()

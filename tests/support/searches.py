@@ -17,10 +17,22 @@ def small_grid(values=(0.01, 0.1, 1.0), **options):
     return GridSearchCV(LogisticRegression(), {"C": list(values)}, **{"cv": 3, **options})
 
 
+class Outside:
+    """What a test does to a fit. Like the machine's state, it is no part of the model's code."""
+
+    def __init__(self):
+        self.hook = None  # called with the estimator and X at each fit of `Scripted`
+        self.stop_after = None  # so many fits of `Counted`
+
+    def __reduce__(self):
+        return Outside, ()
+
+
+OUTSIDE = Outside()
+
+
 class Scripted(ClassifierMixin, BaseEstimator):
     """A quick classifier that notes each fit in the file `log`, and can be slow or fail."""
-
-    hook = None  # called with the estimator and X at each fit
 
     def __init__(self, level=0, log=None, seconds=0.0, random_state=None):
         self.level = level
@@ -32,8 +44,8 @@ class Scripted(ClassifierMixin, BaseEstimator):
         if self.log:
             with Path(self.log).open("a") as file:
                 file.write(f"{self.level} {len(X)} {os.getpid()}\n")
-        if Scripted.hook:
-            Scripted.hook(self, X)
+        if OUTSIDE.hook:
+            OUTSIDE.hook(self, X)
         time.sleep(self.seconds)
         self.classes_ = np.unique(y)
         noise = np.random.default_rng([self.random_state or 0, self.level]).normal(size=X.shape[1])

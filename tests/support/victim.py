@@ -13,7 +13,7 @@ from scipy.stats import randint
 from sklearn.model_selection import KFold, RandomizedSearchCV
 
 from mlflow_tune import TrackedSearch
-from tests.support.searches import Scripted, X, y
+from tests.support.searches import OUTSIDE, Scripted, X, y
 
 
 def search(log, seconds=0.02, **options):
@@ -30,7 +30,7 @@ def arm(moment, n):
 
     when, _, method = moment.partition(":")
     if not method:
-        Scripted.hook = lambda model, rows: die_if((len(rows) == len(X)) == (when == "refit"))
+        OUTSIDE.hook = lambda model, rows: die_if((len(rows) == len(X)) == (when == "refit"))
         return
     original = getattr(MlflowClient, method)
 

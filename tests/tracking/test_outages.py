@@ -21,7 +21,7 @@ from mlflow_tune.workflows.sync import sync
 from tests.support.postgres import postgres_uri
 from tests.support.proxy import faulty_proxy
 from tests.support.searches import (
-    Scripted,
+    OUTSIDE,
     X,
     assert_stored_whole,
     children,
@@ -74,7 +74,7 @@ def at_fit(monkeypatch):
         def __reduce__(self):  # the model carries its class, but must not carry our servers
             return bool, ()
 
-    monkeypatch.setattr(Scripted, "hook", Hook())
+    monkeypatch.setattr(OUTSIDE, "hook", Hook())
     return actions.__setitem__
 
 

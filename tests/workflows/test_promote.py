@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 from mlflow_tune import TrackedSearch
 from mlflow_tune.project.holdout import in_keyed_holdout
-from mlflow_tune.tracking.model import load_model
+from mlflow_tune.tracking.models import fetch_model
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows import evidence
 from mlflow_tune.workflows.promote import promote
@@ -81,7 +81,7 @@ def test_by_key_a_better_model_moves_the_alias_and_the_attempt_is_on_record(clie
     run(table(200), weak=True, holdout=KEYED)
     facts_of("promote", "churn", "--force", "the first")
     grown = table(300)
-    facts = run(grown, "--promote", holdout=KEYED, strength=0.5, seed=2)
+    facts = run(grown, "--promote", "--allow-new-inputs", holdout=KEYED, strength=0.5, seed=2)
     result, held = facts["promotion"], grown[in_keyed_holdout(grown["id"], 0.2)]
     assert (facts["promoted"], result["evidence"], champion(client)) == (True, "key", 2)
     assert (result["challenger_score"], result["champion_score"]) == (auc(2, held), auc(1, held))
@@ -273,7 +273,7 @@ def test_a_champion_that_other_tools_logged_is_judged_with_a_caveat(client):
 
 
 @pytest.mark.slow
-def test_a_run_promotes_its_own_version_and_never_over_a_champion_that_has_moved(
+def test_a_run_promotes_its_own_version_and_is_judged_again_if_the_champion_has_moved(
     client, monkeypatch
 ):
     from_python(table(200), 1.0)
@@ -289,8 +289,8 @@ def test_a_run_promotes_its_own_version_and_never_over_a_champion_that_has_moved
     meanwhile("challenger")
     assert run(table(200), "--promote")["promotion"]["champion"] == champion(client) == 2
     meanwhile("champion")
-    assert "moved the champion" in run(table(200), "--promote")["promotion"]["reason"]
-    assert champion(client) == 1
+    result = run(table(200), "--promote")["promotion"]
+    assert (result["previous_champion"], result["outcome"], champion(client)) == (1, "refused", 1)
 
 
 def test_bad_input_gets_one_message_and_no_run(client):
@@ -329,7 +329,7 @@ def test_with_weights_and_groups_on_a_server_that_is_not_the_global_store(server
     other = 1 if facts["promoted"] else 2
     options = {"version": other, "data": saved(fresh), "tracking_uri": server}
     found = promote("weighted-churn", **options).decision.evidence
-    model, _ = load_model(Store(server), f"models:/weighted-churn/{other}")
+    model = fetch_model(Store(server), f"models:/weighted-churn/{other}").estimator
     new = fresh[20:]
     expected = get_scorer("roc_auc")(
         model, new[FEATURES], new["churned"], sample_weight=new["weight"]

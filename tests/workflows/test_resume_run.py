@@ -12,7 +12,7 @@ from tests.support.commands import command, facts_of, invoke, numbers, scores_of
 from tests.support.counted import Counted
 from tests.support.needs import ROOT
 from tests.support.proxy import faulty_proxy
-from tests.support.searches import runs
+from tests.support.searches import OUTSIDE, runs
 
 SPACE = {"max_depth": [1, 2, 3], "max_features": [1]}
 SEARCHES = {"grid": {"space": SPACE}, "random": {"space": SPACE, "n_iter": 3}}
@@ -32,7 +32,7 @@ def config(frame=None, **keys):
 def stopped(monkeypatch, after, *arguments):
     """Ctrl-C at a given fit. Returns the arguments of the command that it says to resume with."""
     with monkeypatch.context() as patch:
-        patch.setattr(Counted, "stop_after", after)
+        patch.setattr(OUTSIDE, "stop_after", after)
         result = invoke("run", *arguments)
     assert result.exit_code == 130
     return shlex.split(result.stderr.splitlines()[-1])[1:]

@@ -236,3 +236,11 @@ def test_telco_from_the_table_alone(client, shared_data):
     assert "TotalCharges" in facts["data"]["numeric"]
     predicted = mlflow.pyfunc.load_model(facts["model_uri"]).predict(pd.read_csv(path))
     assert (len(predicted), set(predicted)) == (7043, {"Yes", "No"})
+
+
+@pytest.mark.parametrize(("given", "kept"), [("churn-week-12", True), (None, False)])
+def test_a_launchers_run_keeps_the_name_that_it_was_given(client, monkeypatch, given, kept):
+    launched = client.create_run("0", run_name=given).info
+    monkeypatch.setenv("MLFLOW_RUN_ID", launched.run_id)
+    facts_of("run", write_config(budget=1))
+    assert client.get_run(launched.run_id).info.run_name == (launched.run_name if kept else "table")

@@ -70,10 +70,6 @@ class Entry:
     def fit_seconds(self) -> float:
         return sum(each.fit_seconds for each in self.record.candidates)
 
-    @cached_property
-    def steady_seconds(self) -> float:
-        return sum(map(steady_seconds, self.record.candidates))
-
     @property
     def n_fits(self) -> int:
         return sum(len(each.folds) for each in self.record.candidates)
@@ -102,11 +98,6 @@ def is_tie(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=1e-12)
 
 
-def steady_seconds(candidate: Candidate) -> float:
-    """Its fit time by its quickest fold: a warm-up or a busy machine only ever adds time."""
-    return min(fold.fit_seconds for fold in candidate.folds) * len(candidate.folds)
-
-
 def is_slower(seconds: float, other: float, fits: int) -> bool:
-    """By more than timings wander, so that a repeated run comes to the same choice."""
+    """By more than timings wander."""
     return seconds > max(1.5 * other, other + 0.005 * fits)

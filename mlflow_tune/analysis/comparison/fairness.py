@@ -23,7 +23,7 @@ def _differences(a: Entry, b: Entry) -> Iterator[tuple[str, str]]:
     same_rows = first.data.rows == second.data.rows
     if same_rows and first.folds_digest != second.folds_digest:
         yield "folds", f"{both} were scored on different folds: {_folds(a, b)}"
-    if first.scoring.digest != second.scoring.digest:
+    if not first.scoring.is_same(second.scoring):
         yield "scoring", f"{both} use different scoring: {_scoring(a, b)}"
     elif same_rows and first.data.score_params_digest != second.data.score_params_digest:
         yield (
@@ -67,5 +67,7 @@ def _scoring(a: Entry, b: Entry) -> str:
     first, second = a.record.setup.scoring.name, b.record.setup.scoring.name
     cause = f"{first} against {second}"
     if first == second:
-        cause = f"both call it {first}, but its code or its arguments differ"
+        cause = (
+            f"both call it {first}, but its code, the values that it reads or its arguments differ"
+        )
     return f"{cause}. Give both the same scoring, and with several metrics the same refit."

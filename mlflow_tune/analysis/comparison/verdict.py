@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from mlflow_tune.analysis.comparison.entries import Entry, is_slower, is_tie
+from mlflow_tune.analysis.comparison.entries import Entry, is_tie
 from mlflow_tune.analysis.comparison.fairness import obstacles
 from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.analysis.phrases import between, counted, gap, listed
@@ -31,7 +31,8 @@ def judge(entries: Sequence[Entry]) -> Verdict:
     if not sound:
         reason = " ".join(why_out(each) for each in entries)
         return Verdict("not_comparable", "No search has a usable winner", reason)
-    winner = _cheapest([each for each in sound if is_tie(each.score, sound[0].score)])
+    tied = [each for each in sound if is_tie(each.score, sound[0].score)]
+    winner = min(tied, key=lambda each: (each.n_fits, each.name))  # no timing: it must repeat
     rivals = [each for each in sound if each is not winner]
     if not rivals:
         return _unopposed(winner, alone=len(entries) == 1)
@@ -68,12 +69,6 @@ def why_out(entry: Entry) -> str:
     return f"{entry.name} cannot win: {cause}."
 
 
-def _cheapest(tied: Sequence[Entry]) -> Entry:
-    quickest = min(each.steady_seconds for each in tied)
-    quick = [each for each in tied if not is_slower(each.steady_seconds, quickest, each.n_fits)]
-    return min(quick, key=lambda each: (each.n_fits, each.position))
-
-
 def _lead(winner: Entry, rival: Entry, comparisons: int) -> Estimate:
     setup = winner.record.setup
     return corrected_difference(
@@ -105,8 +100,7 @@ def _no_clear_lead(winner: Entry, rival: Entry, lead: Estimate) -> str:
     fold_sizes = winner.record.setup.fold_sizes
     if is_tie(winner.score, rival.score):
         where = "on every fold" if winner.winner_folds == rival.winner_folds else "on average"
-        is_quicker = is_slower(rival.steady_seconds, winner.steady_seconds, rival.n_fits)
-        cost = "it cost less" if is_quicker or winner.n_fits < rival.n_fits else "costs were alike"
+        cost = "it took fewer fits" if winner.n_fits < rival.n_fits else "its name comes first"
         return (
             f"{winner.name} and {rival.name} tie {where}{_interval(lead)}, which does not show "
             f"that they are equal on new data; {winner.name} is picked as {cost}."

@@ -9,7 +9,7 @@ from mlflow_tune.analysis.comparison.fairness import obstacles
 from mlflow_tune.analysis.importance.effects import SearchEffects, measure
 from mlflow_tune.analysis.importance.space import Space
 from mlflow_tune.analysis.phrases import listed
-from mlflow_tune.records import Candidate, SearchRecord
+from mlflow_tune.records import Candidate, SearchRecord, changed_code
 
 
 def joined(host: SearchEffects, searches: Sequence[SearchEffects]) -> SearchEffects:
@@ -31,7 +31,8 @@ def _score_alike(one: SearchRecord, other: SearchRecord) -> bool:
     terms = [(r.setup.estimator_digest, r.setup.data.fit_params_digest) for r in (one, other)]
     entries = enter([one, other])
     halving = any(entry.is_halving for entry in entries)
-    return terms[0] == terms[1] and not halving and not obstacles(entries)
+    is_edited = changed_code(one.setup.code, other.setup.code)
+    return terms[0] == terms[1] and not (halving or is_edited or obstacles(entries))
 
 
 def _lies_in(space: Space, candidate: Candidate) -> bool:

@@ -38,15 +38,16 @@ class Study:
 
     @cached_property
     def data_sets(self) -> dict[str, list[SearchEffects]]:
-        """A study names its searches "<data set>/<search>". Others are told apart by their data."""
-        groups: dict[str, list[SearchEffects]] = defaultdict(list)
-        named: dict[str, str] = {}
+        """Told apart by their data. A study names its searches "<data set>/<search>"."""
+        by_data: dict[str, list[str]] = defaultdict(list)
         for name, search in self.searches.items():
-            prefix = search.record.name.rpartition("/")[0]
-            key = f"{prefix}/{search.record.setup.data.digest}"
-            free = prefix and prefix not in groups
-            groups[named.setdefault(key, prefix if free else name)].append(search)
-        return dict(groups)
+            by_data[search.record.setup.data.digest].append(name)
+        groups: dict[str, list[SearchEffects]] = {}
+        for names in by_data.values():
+            prefix, *others = {self.searches[name].record.name.rpartition("/")[0] for name in names}
+            is_free = prefix and not others and prefix not in groups
+            groups[prefix if is_free else names[0]] = [self.searches[name] for name in names]
+        return groups
 
     @cached_property
     def names(self) -> dict[str, str]:

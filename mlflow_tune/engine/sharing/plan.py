@@ -36,16 +36,18 @@ class Planner:
         order: Sequence[int],
         *,
         share: bool,
+        any_may_draw: bool,
         keep_order: bool,
     ) -> Iterator[Group]:
         """The candidates at the positions in `order`. `keep_order` moves only group members."""
         self._seen.append(params)
+        keep_order |= self._job.arguments["error_score"] == "raise"  # the first error ends it
         for start in range(0, len(order), _WINDOW):
             window = order[start : start + _WINDOW]
             if not (share and self._shares):
                 yield from (Group((Fit(each, params[each]),), True) for each in window)
                 continue
-            book = RecipeBook(self._job)
+            book = RecipeBook(self._job, Trust.MAY_DRAW if any_may_draw else Trust.REPEATABLE)
             with fit_warnings.recorded(echo=False):
                 fits = [Fit(each, params[each], book.recipe(params[each])) for each in window]
             yield from _grouped(_with_heirs(_arranged(fits, keep_order)))

@@ -18,7 +18,8 @@ from mlflow_tune.engine.work import Job
 
 
 class RecipeBook:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, most_trust: Trust) -> None:
+        self._most_trust = most_trust
         self._estimator = job.estimator
         self._fit_params = job.arguments["fit_params"]
         self._is_routed = job.config["enable_metadata_routing"]
@@ -65,7 +66,7 @@ class RecipeBook:
             # Unknown code is first run by the worker, exactly as often as scikit-learn runs it.
             known = Trust.UNKNOWN not in (self._trust_template(template), trust(dict(params)))
             estimator = configured(template, params) if known else template
-            level = trust(estimator) if known else Trust.UNKNOWN
+            level = min(trust(estimator), self._most_trust) if known else Trust.UNKNOWN
             self._steps[key] = Step(name, estimator, params, key, level)
         return self._steps[key]
 

@@ -13,7 +13,8 @@ class Use(NamedTuple):
 
 
 # Candidates that should draw no global random numbers are fitted in whatever order suits sharing.
-ANY_ORDER = Use("work")
+# Some do all the same, as SVR does. That is no fault, so this alone is refuted without a reason.
+ANY_ORDER = Use("order")
 
 
 @dataclass(frozen=True)

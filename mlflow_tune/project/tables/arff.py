@@ -113,11 +113,12 @@ def _quoting(text: bytes) -> dict[str, Any]:
 
 def _rows(body: bytes, header: _Header) -> Iterator[Row]:
     separator = "," if b"," in body else "\t" if b"\t" in body else " "
+    width = len(header.kinds)
     for row in records(body, separator, **_quoting(body)):
-        if len(row.cells) == len(header.kinds):
-            yield row
+        if len(row.cells) >= width and not "".join(row.cells[width:]).strip():
+            yield row._replace(cells=row.cells[:width])
         elif not row.is_blank():
-            raise ragged(row, len(header.kinds))
+            raise ragged(row, width)
 
 
 def _sparse_rows(body: bytes, header: _Header) -> Iterator[Row]:
@@ -138,7 +139,7 @@ def _sparse_rows(body: bytes, header: _Header) -> Iterator[Row]:
 
 
 def _values(column: Column, header: _Header, options: ReadOptions) -> pd.Series:
-    cells = without(column.cells, _MISSING)
+    cells = without(column.cells, (*_MISSING, *options.missing))
     kind = header.kinds[column.name]
     if (levels := header.levels.get(column.name)) is not None:
         _check(column, present(cells) & ~among(cells, levels), "one of its declared values")

@@ -10,37 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mlflow_tune.packaging.loader import MISSING_MARKS, PADDING, PLACEHOLDERS
+
 Cells: TypeAlias = pa.ChunkedArray
 Mask = NDArray[np.bool_]
 
 TEXT = pa.large_string()
-PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
-MISSING = frozenset(
-    [
-        "",
-        "?",
-        "NA",
-        "N/A",
-        "n/a",
-        "#N/A",
-        "<NA>",
-        "NaN",
-        "nan",
-        "NaT",
-        "NULL",
-        "null",
-        "<null>",
-        "\\N",
-    ]
-)
-# These mean "no value" among numbers or dates, but are categories among words.
-PLACEHOLDERS = frozenset(
-    [
-        *("none", "na", "n/a", "n.a.", "nan", "-nan", "null", "(null)", "missing", "unknown"),
-        *("-", "--", "–", "—", ".", "..", "0000-00-00", "0000-00-00 00:00:00"),
-        *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-    ]
-)
+MISSING = frozenset(MISSING_MARKS)
 _SAMPLE_SIZE = 500
 _FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[-+\d.,:/'\s]*(?:[eE][-+]?\d+)?[%)$€£]?")
 

@@ -21,36 +21,48 @@ _QUANTITY = r"-?\d[\d.,]* ?[\pL°/²³]{1,8}"
 _PLACE_CODE = "[A-Z]{2}|AMER|APAC|EMEA|LATAM"
 
 
-def typed_frame(columns: list[Column], options: ReadOptions, notes: Notes) -> pd.DataFrame:
+def typed_frame(
+    columns: list[Column], options: ReadOptions, notes: Notes
+) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
+    """The table, and the decimal mark and unit with which each column of numbers is spelt."""
     names = [column.name for column in columns]
     as_written = {name for typed in options.text for name in matching(typed, names)}
     readings = {
         column.name: (
             only(_text(column.cells)) if column.name in as_written else _readings(column, options)
         )
-        for column in _with_missing(columns, as_written, notes)
+        for column in _with_missing(columns, as_written, options, notes)
     }
     proven_by = {each: name for name, ways in readings.items() for each in ways.evidence}
     if {".", ","} <= proven_by.keys() and columns[0].separator == "," and not options.decimal:
         # Here "1,2" is as likely to be a list.
         raise _mixed_marks(proven_by[","], proven_by["."])
     chosen = {options.decimal, options.date_order}
-    settled = {name: ways.settle(chosen, proven_by.keys()) for name, ways in readings.items()}
-    for name, reading in settled.items():
+    settled, spellings = {}, {}
+    for name, ways in readings.items():
+        convention, reading = ways.settle(chosen, proven_by.keys())
+        settled[name] = reading
+        if reading.values.dtype.kind in "iuf":
+            decimal = convention if convention in (".", ",") else ""
+            spellings[name] = {"decimal": decimal, "unit": reading.unit}
         for note in reading.notes:
             notes.add(note, name)
     frame = pd.DataFrame({name: reading.values for name, reading in settled.items()})
     if formats := {name: each.date_format for name, each in settled.items() if each.date_format}:
         frame.attrs["date_formats"] = formats
-    return frame
+    return frame, spellings
 
 
-def _with_missing(columns: list[Column], as_written: set[str], notes: Notes) -> list[Column]:
+def _with_missing(
+    columns: list[Column], as_written: set[str], options: ReadOptions, notes: Notes
+) -> list[Column]:
     places = _with_na_as_a_place(columns)
     notes.add("Kept NA as a value, like the other codes in", *places)
-    marks = dict.fromkeys(places, MISSING - {"NA"}) | dict.fromkeys(as_written, frozenset([""]))
+    usual = MISSING.union(options.missing)
+    marks = dict.fromkeys(places, (MISSING - {"NA"}).union(options.missing))
+    marks |= dict.fromkeys(as_written, frozenset([""]))
     return [
-        replace(column, cells=without(column.cells, marks.get(column.name, MISSING)))
+        replace(column, cells=without(column.cells, marks.get(column.name, usual)))
         for column in columns
     ]
 
@@ -94,14 +106,7 @@ def _text_readings(cells: Cells, some: Cells) -> Readings:
     distinct = pc.unique(some)
     if len(distinct) > FEW_VALUES and matches(some, _QUANTITY).mean() > 0.5:
         notes.append("Kept as text, since the numbers come with units")
-    if len(distinct) <= len(some) / 2 and _has_look_alikes(pc.unique(cells)):
-        notes.append("Values that differ only in letter case, spacing or a period stay apart in")
     return only(_text(cells), *notes)
-
-
-def _has_look_alikes(distinct: Cells) -> bool:
-    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(distinct, "NFKC")), ".")
-    return len(pc.unique(folded)) < len(pc.unique(pc.utf8_normalize(distinct, "NFC")))
 
 
 def _text(cells: Cells) -> pd.Series:

@@ -82,7 +82,7 @@ def to_dates(values: pd.Series, order: str | None) -> pd.Series:
     cells = without(cells, MISSING)
     column = Column(str(values.name), cells, Places("row", np.arange(len(cells)) + 1))
     if readings := date_readings(column, sample(cells), order):
-        dates = readings.settle({order}, set()).values
+        dates = readings.settle({order}, set())[1].values
     else:
         dates, _ = _parse(cells, _MONTH_FORMATS)
         if (strays := present(cells) & dates.isna().to_numpy()).any():

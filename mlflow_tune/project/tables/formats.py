@@ -1,5 +1,6 @@
 """Which reader a file needs. Its content decides, since exports are often misnamed."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from mlflow_tune.errors import InputError, nearest
@@ -8,6 +9,7 @@ from mlflow_tune.project.tables.columns import typed_frame
 from mlflow_tune.project.tables.notes import Notes
 from mlflow_tune.project.tables.table import ReadOptions, Table
 from mlflow_tune.project.tables.tidy import tidy_columns
+from mlflow_tune.project.tables.values import with_one_form
 
 _OTHER_FORMATS = {
     *(".json", ".jsonl", ".ndjson", ".html", ".xml", ".pdf", ".pkl", ".pickle", ".npy", ".npz"),
@@ -20,17 +22,21 @@ def read_any(path: Path, options: ReadOptions) -> Table:
     _check_readable(path)
     notes = Notes()
     if path.is_dir() or parquet.is_parquet(path):
-        return Table(parquet.read(path, notes), notes.sentences())
+        frame = with_one_form(parquet.read(path, notes), options, notes, {})
+        return Table(frame, notes.sentences())
     content = files.unpacked(path)
     if files.is_workbook(content):
         grid = workbook.read(content, options.sheet, notes)
     else:
         content = files.as_utf8(content, options.encoding)
         if arff.is_arff(content):
-            return arff.read(content, options, notes)
+            table = arff.read(content, options, notes)
+            frame = with_one_form(table.frame, options, notes, {}, are_declared=True)
+            return replace(table, frame=frame)
         grid = delimited.read(content, notes)
     del content
-    frame = typed_frame(tidy_columns(grid, notes), options, notes)
+    frame, spellings = typed_frame(tidy_columns(grid, notes), options, notes)
+    frame = with_one_form(frame, options, notes, spellings)
     return Table(frame, notes.sentences())
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import PADDING, TEXT, Cells, Places, is_figure
+from mlflow_tune.packaging.loader import PADDING
+from mlflow_tune.project.tables.cells import TEXT, Cells, Places, is_figure
 
 FOOTER_ROWS = 20
 _CELLS_PER_BATCH = 50_000

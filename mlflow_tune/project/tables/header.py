@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from itertools import islice, pairwise, takewhile
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.cells import MISSING, PADDING, is_figure
+from mlflow_tune.packaging.loader import PADDING
+from mlflow_tune.project.tables.cells import MISSING, is_figure
 from mlflow_tune.project.tables.grid import Row
 from mlflow_tune.project.tables.notes import Notes
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlflow_tune.packaging.loader import number_pattern
 from mlflow_tune.project.tables.cells import (
     Cells,
     Column,
@@ -21,13 +22,7 @@ from mlflow_tune.project.tables.readings import ANY, Reading, Readings, only, st
 _CURRENCIES = "$€£¥₹₩"
 
 
-def _spelling(decimal: str, thousands: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:,\d\d)*[{thousands} '’]\d{{3}})+"
-    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
-
-
-_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_SPELLINGS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
 _NUMBER_LIKE = rf"[-+−–( {_CURRENCIES}]*[.,]?\pN[\pN\pZ.,'’]*(?:[eE][-+]?\d+)?[\pZ%){_CURRENCIES}]*"
 _UNITS = f"[ %{_CURRENCIES}]*"
 FEW_VALUES = 12
@@ -49,10 +44,13 @@ def number_readings(column: Column, some: Cells) -> Readings | None:
     notes = []
     if cells.null_count > column.cells.null_count:
         notes.append(f"Read words such as None among numbers as missing {_KEEP_AS_TEXT}")
-    bare, had_unit = _without_signs(cells)
-    if had_unit:
+    bare, unit = _without_signs(cells)
+    if unit:
         notes.append("Read amounts without their currency or percent sign")
-    return _spelled_readings(column, bare, tuple(notes)) or _with_words(column, bare)
+    if (readings := _spelled_readings(column, bare, tuple(notes))) is None:
+        return _with_words(column, bare)
+    with_unit = {mark: replace(each, unit=unit) for mark, each in readings.by_convention.items()}
+    return replace(readings, by_convention=with_unit)
 
 
 def _parse(cells: Cells) -> Cells | None:
@@ -107,8 +105,8 @@ def _plain_readings(column: Column, numbers: Cells) -> Readings:
     return only(numbers.to_pandas(), *notes)
 
 
-def _without_signs(cells: Cells) -> tuple[Cells, bool]:
-    """Digits, marks and minus signs in ASCII, and whether a unit that all share was removed."""
+def _without_signs(cells: Cells) -> tuple[Cells, str]:
+    """Digits, marks and minus signs in ASCII, and the unit that all shared, if any."""
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "^[−–]", "-")
     characters = Counter("".join(sample(cells).to_pylist()))
@@ -119,7 +117,7 @@ def _without_signs(cells: Cells) -> tuple[Cells, bool]:
         cells = pc.replace_substring_regex(cells, f" ?[{unit}] ?", "")
     if characters["("] and not pc.all(pc.starts_with(cells, "(")).as_py():
         cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
-    return cells, bool(has_unit)
+    return cells, unit if has_unit else ""
 
 
 def _spelled_readings(column: Column, cells: Cells, notes: tuple[str, ...]) -> Readings | None:

@@ -16,6 +16,7 @@ class Reading:
     values: Series
     notes: tuple[str, ...] = ()
     date_format: str | None = None
+    unit: str = ""  # the currency or percent sign that was removed
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Readings:
         """What this column proves about the others in its file."""
         return self.by_convention.keys() if len(self.by_convention) == 1 else set()
 
-    def settle(self, chosen: Set[str | None], evidence: Set[str]) -> Reading:
+    def settle(self, chosen: Set[str | None], evidence: Set[str]) -> tuple[str, Reading]:
+        """The convention that holds, and the reading under it."""
         possible = self.by_convention.keys()
         for conventions in (
             possible,
@@ -40,7 +42,7 @@ class Readings:
             possible & {self.usual},
         ):
             if len(conventions) == 1:
-                return self.by_convention[next(iter(conventions))]
+                return (settled := next(iter(conventions))), self.by_convention[settled]
         raise InputError(self.question)
 
 

@@ -21,6 +21,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     sheet: str | None = None
     text: tuple[str, ...] = ()  # columns to keep as written; names not in the file are ignored
+    missing: tuple[str, ...] = ()  # further values that mean a missing cell, such as -200
 
 
 @dataclass(frozen=True)

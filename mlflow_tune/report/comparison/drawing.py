@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.wording import metric_label
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.records import Value
 from mlflow_tune.report import style
 from mlflow_tune.values import label

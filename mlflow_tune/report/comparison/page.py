@@ -1,6 +1,6 @@
 """The comparison, top down: who won, whether it is real, what to ship and what each cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
@@ -9,7 +9,7 @@ from mlflow_tune.analysis.phrases import listed
 from mlflow_tune.analysis.wording import metric_label
 from mlflow_tune.report.comparison import tables
 from mlflow_tune.report.comparison.pictures import pictures_of
-from mlflow_tune.report.page import Block, Findings, Heading, Page, Paragraph, Tone
+from mlflow_tune.report.page import Block, Finding, Findings, Heading, Page, Paragraph, Tone
 
 _TONES: dict[str, Tone] = {
     "clear_winner": "good",
@@ -19,8 +19,10 @@ _TONES: dict[str, Tone] = {
 _MAIN_PICTURES = 2
 
 
-def comparison_page(compared: Compared, model_uri: str | None = None) -> Page:
-    """`model_uri` is that of the winner's model."""
+def comparison_page(
+    compared: Compared, model_uri: str | None = None, notes: Sequence[str] = ()
+) -> Page:
+    """`model_uri` is that of the winner's model, and `notes` say what was done to the data."""
     verdict, pictures = compared.verdict, pictures_of(compared)
     summary: list[Block] = [Paragraph.of(verdict.reason)]
     if verdict.winner:
@@ -29,6 +31,8 @@ def comparison_page(compared: Compared, model_uri: str | None = None) -> Page:
     if findings := compared.findings():
         summary += [Heading("Findings"), Findings(findings)]
     details: list[Block] = []
+    if notes:
+        details += [Heading("The data"), Findings([Finding(note) for note in notes])]
     if more := pictures[_MAIN_PICTURES:]:
         details += [Heading("A closer look"), *more]
     details += [Heading("All candidates"), tables.candidates(compared)]

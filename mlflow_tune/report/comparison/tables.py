@@ -10,7 +10,7 @@ from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.phrases import between, first_line, gap
 from mlflow_tune.analysis.wording import duration, metric_label, number
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate, Value
 from mlflow_tune.report.page import Cell, Link, Table
 from mlflow_tune.values import is_number, label, settings

@@ -2,11 +2,14 @@
 
 import logging
 
+from mlflow_tune.fitting.final_test import HeldOut
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.project.final_model import refit_on_all_rows, with_tuned_threshold
 from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.summary import notes_text
 from mlflow_tune.project.weights import routing
 from mlflow_tune.search import TrackedSearch
+from mlflow_tune.tracking import names
 from mlflow_tune.tracking.run import OpenRun
 from mlflow_tune.workflows.run.earlier import Earlier
 
@@ -23,6 +26,7 @@ def fit_searches(
         tracked = TrackedSearch(
             search,
             name=prefix + name,
+            tags={names.NOTES: notes_text(plan)},
             seed=config.seed,
             race=config.race,
             time_budget=config.time_budget,
@@ -46,12 +50,16 @@ def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | N
         if plan.scoring.threshold:
             _log.info("Tuning the decision threshold for %s.", plan.config.threshold)
             tuned = with_tuned_threshold(winner.best_estimator_, plan)
-            winner.replace_model(tuned, plan.train.X)
+            winner.replace_model(tuned, plan.train.X, plan.train.y)
             threshold = float(tuned.best_threshold_)
             metrics = {"threshold": threshold, "threshold_score": tuned.best_score_}
             run.other(winner.run_id_).log(metrics=metrics)
         if holdout and winner.record.holdout is None:
-            winner.score_holdout(holdout.X, holdout.y, groups=holdout.groups, **holdout.fit_params)
+            winner.score_unseen(
+                HeldOut(holdout.X, holdout.y, groups=holdout.units, **holdout.fit_params)
+            )
         if holdout and plan.config.refit_on == "all":
-            winner.replace_model(refit_on_all_rows(winner.best_estimator_, plan), plan.data.X)
+            winner.replace_model(
+                refit_on_all_rows(winner.best_estimator_, plan), plan.data.X, plan.data.y
+            )
     return threshold

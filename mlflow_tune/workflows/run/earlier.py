@@ -7,7 +7,8 @@ from typing import Any
 
 from mlflow.entities import Run
 
-from mlflow_tune.errors import InputError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError
 from mlflow_tune.project.config import Config
 from mlflow_tune.project.config_text import config_text
 from mlflow_tune.project.safe_yaml import parse_yaml

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mlflow_tune import fingerprints
-from mlflow_tune.analysis.promotion import Unfair, Version, same_task, shares_folds
+from mlflow_tune.analysis.promotion import Rules, Unfair, Version, same_task, shares_folds
 from mlflow_tune.analysis.wording import number
 from mlflow_tune.digests import digest
 from mlflow_tune.engine.describe import describe
@@ -17,13 +17,14 @@ from mlflow_tune.errors import InputError
 from mlflow_tune.fitting.finished import FinishedSearch
 from mlflow_tune.project.champion import with_settings_of
 from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.summary import notes_text
 from mlflow_tune.project.training import Split
 from mlflow_tune.project.trial import with_columns_for
 from mlflow_tune.records import Setup
 from mlflow_tune.report.page import Block, Link, Paragraph
 from mlflow_tune.report.version import describe_version
-from mlflow_tune.tracking import versions
-from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking import names, versions
+from mlflow_tune.tracking.run import OpenRun, tag_texts
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows import evidence
 from mlflow_tune.workflows.promote import FIX, Promotion, attempt
@@ -100,9 +101,8 @@ def register_winner(
         notes=list(_notes(run, plan, threshold, training.refit_on_all)),
         command=shlex.join(["mlflow-tune", "run", f"runs:/{run.id}/config.yaml"]),
     )
-    return winner.register(
-        model_name, tags=versions.training_tags(training), description=description
-    )
+    tags = versions.training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})
+    return winner.register(model_name, tags=tags, description=description)
 
 
 def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> Iterator[Block]:
@@ -112,10 +112,15 @@ def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> It
     if refit:
         text = f"on all {len(plan.data):,} rows, the holdout's too, after it was scored."
         yield Paragraph.of(text, label="Refit")
+    if plan.notes:
+        yield Paragraph.of(names.storable(" ".join(plan.notes), 1500), label="Notes on the data")
     link = Link("its run", run.experiment_id, run.id)
     yield Paragraph.of("config.yaml and the comparison are in ", link, ".", label="Config")
 
 
-def promote_own(model_name: str, version: int, plan: Plan, store: Store) -> Promotion:
+def promote_own(
+    model_name: str, version: int, plan: Plan, store: Store, allow_new_inputs: bool
+) -> Promotion:
     """By its number, since another run may have moved `challenger` since."""
-    return attempt(store, model_name, version, partial(evidence.from_records, split=_split(plan)))
+    find = partial(evidence.from_records, split=_split(plan))
+    return attempt(store, model_name, version, find, Rules(allow_new_inputs=allow_new_inputs))

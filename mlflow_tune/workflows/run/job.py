@@ -18,6 +18,7 @@ class Job:
     promote: bool = False
     dask: str | None = None
     command: str = "mlflow-tune run"  # as a shell would take it, for the hint on how to resume
+    allow_new_inputs: bool = False
 
 
 def with_names(config: Config, *, promote: bool = False) -> Config:

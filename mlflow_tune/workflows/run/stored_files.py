@@ -7,7 +7,8 @@ from typing import Any
 
 from mlflow.exceptions import MlflowException
 
-from mlflow_tune.errors import InputError, redact
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError
 from mlflow_tune.project.config import Config
 from mlflow_tune.project.config_file import Overrides, parse_config
 from mlflow_tune.project.config_text import config_text

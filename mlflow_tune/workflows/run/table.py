@@ -4,8 +4,9 @@ import logging
 
 from mlflow_tune.analysis.wording import number
 from mlflow_tune.project.plan import Plan, make_plan
-from mlflow_tune.project.summary import plan_facts, plan_notes, source_record
+from mlflow_tune.project.summary import notes_text, plan_facts, plan_notes, source_record
 from mlflow_tune.report.escape import one_line
+from mlflow_tune.tracking import names
 from mlflow_tune.tracking.store import Store
 from mlflow_tune.workflows.analyze import top_advice
 from mlflow_tune.workflows.compare import compare_in, pick_winner
@@ -31,6 +32,7 @@ def run_table(job: Job) -> RunResult:
 
     name, version, promotion = config.register_as, None, None
     with outer_run(job, plan.config, [source_record(plan)], store, earlier) as run:
+        run.log(tags={names.NOTES: notes_text(plan)})
         searches = fit_searches(run, plan, earlier)
         winner = pick_winner(searches)
         threshold = finish_winner(run, winner, plan) if winner else None
@@ -39,9 +41,9 @@ def run_table(job: Job) -> RunResult:
         model_uri = (
             f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
         )
-        comparison = compare_in(run, searches, model_uri=model_uri)
+        comparison = compare_in(run, searches, model_uri=model_uri, notes=plan.notes)
         if job.promote and name and version:
-            promotion = promote_own(name, version, plan, store)
+            promotion = promote_own(name, version, plan, store, job.allow_new_inputs)
         if winner is None:
             run.status = "FAILED"
 

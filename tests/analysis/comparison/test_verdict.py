@@ -41,15 +41,18 @@ def test_the_smaller_error_wins():
 
 
 @pytest.mark.parametrize(("scores", "where"), [(FOLDS, "every fold"), (FOLDS[::-1], "average")])
-def test_a_tie_goes_to_the_cheaper_search(scores, where):
-    verdict = verdict_of(single("slow", FOLDS, seconds=9), single("quick", scores))
-    assert (verdict.kind, verdict.winner.name) == ("no_clear_difference", "quick")
+def test_a_tie_goes_to_the_search_with_fewer_fits_however_slow(scores, where):
+    large = single("large", FOLDS)
+    large = replace(large, candidates=(*large.candidates, replace(large.best, index=1)))
+    verdict = verdict_of(large, single("small", scores, seconds=9))
+    assert (verdict.kind, verdict.winner.name) == ("no_clear_difference", "small")
     assert f"tie on {where}" in verdict.reason and "does not show" in verdict.reason
 
 
-def test_the_timers_noise_does_not_settle_a_tie():
-    verdict = verdict_of(single("first", FOLDS, seconds=1.1), single("second", FOLDS))
-    assert verdict.winner.name == "first" and "costs were alike" in verdict.reason
+@pytest.mark.parametrize("seconds", [0.01, 1.1, 100])
+def test_no_timing_settles_a_tie(seconds):
+    verdict = verdict_of(single("first", FOLDS, seconds=seconds), single("second", FOLDS))
+    assert verdict.winner.name == "first" and "its name comes first" in verdict.reason
 
 
 def test_one_stalled_fit_does_not_settle_a_tie():

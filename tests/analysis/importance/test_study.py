@@ -106,3 +106,8 @@ def test_what_often_matters_is_tuned_although_one_value_would_do():
     peaked, flat = (lambda a, **_: -abs(a - 0.5)), (lambda **_: 0.5)
     assert actions(on_data_sets([peaked, flat]))["a"] == "tune"
     assert actions(on_data_sets([peaked, flat, flat]))["a"] == "fix"
+
+
+def test_searches_of_one_table_are_one_data_set_whatever_their_names():
+    records = [made_up(lambda a, **_: a, SPACE, 20, name=name) for name in ("svm/grid", "rf/grid")]
+    assert [len(each) for each in Study.of(records, {}).data_sets.values()] == [2]

@@ -47,7 +47,8 @@ def test_values(read_column, cells, expected):
         ([*map(str, range(100)), *(f"C{n}" for n in range(15))], "numbers and words are mixed"),
         (["12345678901234567890", "1"], "too long for exact numbers"),
         ([f"{n} kg" for n in range(20)], "come with units"),
-        (["Male"] * 5 + ["male"], "differ only in letter case"),
+        (["M"] * 5 + ["m"], "differ only in letter case"),
+        (["AA", "Aa", "aa", "AaBb", "AABB", "mW", "MW", "Baa", "BBB"], None),
     ],
 )
 def test_text_stays_text(read_column, cells, note):

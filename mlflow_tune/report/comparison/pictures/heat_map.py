@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mlflow_tune.analysis.comparison.compared import Compared
 from mlflow_tune.analysis.comparison.entries import Entry
 from mlflow_tune.analysis.wording import metric_label, number
-from mlflow_tune.errors import redact
+from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate
 from mlflow_tune.report import style
 from mlflow_tune.report.comparison import drawing

@@ -23,8 +23,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from skrub import tabular_pipeline
 
-from mlflow_tune.tracking.model import loader, save_model
-from mlflow_tune.tracking.model.inputs import describe_inputs
+from mlflow_tune.packaging import loader
+from mlflow_tune.packaging.folder import save_model
+from mlflow_tune.packaging.inputs import describe_inputs
 
 PROBA = {"method": "predict_proba"}
 
@@ -237,3 +238,26 @@ def test_no_number_changes_whatever_type_was_trained_on(numbers, dtype):
     result = prepared(pd.Series(numbers, dtype=object), pd.Series([1], dtype=dtype))
     expected = np.array(numbers, dtype=float)
     np.testing.assert_array_equal(result.to_numpy(float, na_value=np.nan), expected)
+
+
+def test_a_model_of_one_text_column_finds_it_by_name_and_refuses_to_guess():
+    table = pd.DataFrame({"title": ["bad", "good"] * 2, "body": ["good film", "bad film"] * 2})
+    reader = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(table.body, ["+", "-"] * 2)
+    model = served(reader, table.body)
+    for rows in (table, table.body, list(table.body)):
+        assert list(model.predict(rows)) == ["+", "-"] * 2
+    for body in (
+        {"dataframe_records": table.to_dict("records")},
+        {"inputs": table.to_dict("list")},
+    ):
+        assert list(post(model, body)) == ["+", "-"] * 2
+    with pytest.raises(ValueError, match="takes the column 'body'"):
+        model.predict(table.rename(columns={"body": "text"}))
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, np.ndarray.tolist])
+def test_an_array_with_too_many_columns_is_refused(container):
+    X = np.random.default_rng(0).normal(size=(9, 4))
+    model = served(LinearRegression().fit(X[:, :3], X[:, 0]), X[:, :3])
+    with pytest.raises(ValueError, match="rows of 3 columns"):
+        model.predict(container(X))

@@ -37,6 +37,12 @@ def imports_in(code: CodeType) -> Iterator[Import]:
                 yield Import(step.argval, steps[at - 1].argval, steps[at - 2].argval)
 
 
+def steps_in(code: CodeType) -> Iterator[dis.Instruction]:
+    """Its instructions, and those of the functions and comprehensions inside it."""
+    for each in _with_inner(code):
+        yield from dis.get_instructions(each)
+
+
 def _with_inner(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:

@@ -1,5 +1,6 @@
 """What a model takes and gives, read off the training input's types. No row is kept."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -9,9 +10,14 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 from scipy import sparse
 
-from mlflow_tune.tracking.model.loader import MISSING_MARKS, Spec, methods_of
-
-_MOST_UNNAMED_COLUMNS = 1000
+from mlflow_tune.packaging.loader import (
+    MISSING_MARKS,
+    PADDING,
+    READINGS,
+    Spec,
+    methods_of,
+    spelling_key,
+)
 
 
 def describe_inputs(estimator: Any, X: Any) -> Spec:
@@ -19,8 +25,10 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     if isinstance(X, pd.DataFrame) and X.columns.is_unique:
         closed = _refuses_unseen_categories(estimator)
-        formats = X.attrs.get("date_formats", {})
-        columns = [_column(column, closed, formats.get(name)) for name, column in X.items()]
+        formats, read = X.attrs.get("date_formats", {}), json.loads(X.attrs.get(READINGS, "{}"))
+        columns = [
+            _column(column, closed, read.get(name), formats.get(name)) for name, column in X.items()
+        ]
         return {"kind": "frame", "columns": columns, "by_row": _lies_by_row(X)}
     if sparse.issparse(X):
         return {"kind": "sparse", "dtype": X.dtype}
@@ -51,35 +59,60 @@ def _refuses_unseen_categories(estimator: Any) -> bool:
     return any(name.endswith("enable_categorical") and on for name, on in params.items())
 
 
-def _column(column: pd.Series, closed: bool, date_format: str | None = None) -> Spec:
+def _column(
+    column: pd.Series, closed: bool, read: Spec | None = None, date_format: str | None = None
+) -> Spec:
     dtype = column.dtype
-    spec = {"name": column.name, "dtype": dtype}
+    spec = {"name": column.name, "dtype": dtype, **(read or {})}
     if isinstance(dtype, pd.CategoricalDtype):
-        values = _column(pd.Series(dtype.categories), closed)
+        values = _column(pd.Series(dtype.categories), closed, read)
         if values["kind"] == "text":
-            values["marks"] = _unused_marks(column, set(dtype.categories))
+            values["marks"] = _unused_marks(column, set(dtype.categories), read)
+            values["words"] = _words(column, read)
         return spec | {"kind": "category", "values": values, "closed": closed}
     if dtype.kind in "biuf" and not isinstance(dtype, pd.SparseDtype):
         return spec | {"kind": "number"}
     held = pd.api.types.infer_dtype(column)
     if dtype.kind == "M" or held == "date":
         return spec | {"kind": "date", "format": date_format}
-    return spec | (_text(column) if held == "string" else {"kind": "other"})
+    return spec | (_text(column, read) if held == "string" else {"kind": "other"})
 
 
-def _text(column: pd.Series) -> Spec:
+def _text(column: pd.Series, read: Spec | None) -> Spec:
     """Padding and missing marks are cleaned only where the training rows had none."""
     distinct = set(column.dropna().unique())
     return {
         "kind": "text",
         "missing": next(iter(column[column.isna()]), np.nan),
-        "trimmed": all(text == text.strip() for text in distinct),
-        "marks": _unused_marks(column, distinct),
+        "trimmed": all(text == text.strip().strip(PADDING) for text in distinct),
+        "marks": _unused_marks(column, distinct, read),
+        "words": _words(column, read),
     }
 
 
-def _unused_marks(column: pd.Series, distinct: set[str]) -> list[str]:
-    return [mark for mark in MISSING_MARKS if mark not in distinct] if column.hasnans else []
+def _unused_marks(column: pd.Series, distinct: set[str], read: Spec | None) -> list[str]:
+    marks = [*MISSING_MARKS, *(read or {}).get("marks", ())] if read or column.hasnans else []
+    return [""] if read and read.get("as_written") else [m for m in marks if m not in distinct]
+
+
+def _words(column: pd.Series, read: Spec | None) -> dict[str, str] | None:
+    """The spelling that the reader gave each category. A value of a single row is not kept."""
+    if not (read and read.get("has_words")):
+        return None
+    counts = column.value_counts()
+    return {spelling_key(word): word for word in counts.index[counts > 1]}
+
+
+def input_kinds(inputs: Spec) -> dict[str, str]:
+    """What callers must send: the kind of each column, by its name."""
+    if inputs["kind"] == "frame":
+        return {str(each["name"]): each.get("values", each)["kind"] for each in inputs["columns"]}
+    width = 1 if inputs["kind"] == "texts" else inputs.get("width")
+    return {unnamed_columns(width): ""} if width else {}
+
+
+def unnamed_columns(count: int) -> str:
+    return f"{count} unnamed column{'s' * (count != 1)}"
 
 
 def signature(estimator: Any, inputs: Spec) -> ModelSignature:
@@ -89,14 +122,10 @@ def signature(estimator: Any, inputs: Spec) -> ModelSignature:
 
 
 def _input_schema(inputs: Spec) -> Schema | None:
-    if inputs["kind"] == "frame":
-        names = [column["name"] for column in inputs["columns"]]
-        named = names and all(isinstance(name, str) and name for name in names)
-        return Schema([ColSpec(AnyType(), name) for name in names]) if named else None
-    width = 1 if inputs["kind"] == "texts" else inputs.get("width", 0)
-    if 0 < width <= _MOST_UNNAMED_COLUMNS:
-        return Schema([ColSpec(AnyType()) for _ in range(width)])
-    return None
+    """None for unnamed columns, since MLflow would silently drop any beyond the last."""
+    names = [column["name"] for column in inputs.get("columns", ())]
+    named = names and all(isinstance(name, str) and name for name in names)
+    return Schema([ColSpec(AnyType(), name) for name in names]) if named else None
 
 
 def _output_schema(estimator: Any) -> Schema:

@@ -5,20 +5,20 @@ of its own. So two versions of one module can be loaded side by side.
 """
 
 import functools
+import io
 import pickle
 import threading
 import types
 import typing
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from sys import modules as imported
 from typing import IO, Any
 
 import cloudpickle
 
-from mlflow_tune.tracking.model import bytecode, origins
-from mlflow_tune.tracking.model.stand_ins import stand_in
+from mlflow_tune.packaging import bytecode, origins
+from mlflow_tune.packaging.stand_ins import stand_in
 
 _REGISTRY_LOCK = threading.Lock()
 _CACHED_FUNCTION = type(functools.cache(len))
@@ -29,35 +29,35 @@ _GUARDS: dict[type, Any] = {
 
 
 class Contents(typing.NamedTuple):
-    copy: Any  # as it loads
+    pickle: bytes
     modules: frozenset[str]  # what loading and using it imports
     has_code: bool  # bytecode, which only this minor version of Python can run
     left_behind: list[str]  # globals of its code that cannot be pickled, such as a connection
+    constants: set[str]  # the texts among the globals and class attributes of its code
 
 
-def dump(value: object, path: Path) -> Contents:
-    """Write `value`, then prove that it loads with no carried module at hand."""
+def dumps(value: object) -> Contents:
+    """Pickle `value`, then prove that it loads with no carried module at hand."""
     try:
-        pickler = _write(value, path, lenient=False)
+        pickler, content = _write(value, lenient=False)
     except Exception:  # noqa: BLE001 - the second attempt raises it again, if it is the value's
-        pickler = _write(value, path, lenient=True)
-    with path.open("rb") as file:
-        proof = _Unpickler(file)
-        copy = proof.load()
+        pickler, content = _write(value, lenient=True)
+    proof = _Unpickler(io.BytesIO(content))
+    proof.load()
     modules = frozenset(pickler.modules | proof.modules)
-    return Contents(copy, modules, pickler.has_code, sorted(pickler.left_behind))
+    left_behind = sorted(pickler.left_behind)
+    return Contents(content, modules, pickler.has_code, left_behind, pickler.constants)
 
 
-def _write(value: object, path: Path, *, lenient: bool) -> "_Pickler":
+def _write(value: object, *, lenient: bool) -> tuple["_Pickler", bytes]:
     names: set[str] = set()
     while True:
-        known = len(names)
-        with path.open("wb") as file:
-            pickler = _Pickler(file, names, lenient)
-            pickler.dump(value)
+        known, file = len(names), io.BytesIO()
+        pickler = _Pickler(file, names, lenient)
+        pickler.dump(value)
         # A module is cut down to the names that the code mentions, and those bring more code.
         if not pickler.has_module or len(names) == known:
-            return pickler
+            return pickler, file.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -66,6 +66,7 @@ class _Pickler(cloudpickle.Pickler):
         self.names = names
         self.modules: set[str] = set()
         self.left_behind: set[str] = set()
+        self.constants: set[str] = set()
         self.has_module = self.has_code = False
         self._lenient = lenient
         self._is_carried = functools.cache(origins.is_carried)
@@ -137,11 +138,21 @@ class _Pickler(cloudpickle.Pickler):
     def _sift(self, namespace: dict[str, object]) -> None:
         """Goes through what a module or a class holds, as opposed to what the model has learnt."""
         for name, value in list(namespace.items()):
+            if not name.startswith("__"):
+                self.constants.update(_texts_in(value))
             if type(value) in _GUARDS:  # an import would make a lock anew, so loading does too
                 self._guards.add(id(value))
             elif self._lenient and not _can_travel(value):
                 self.left_behind.add(name)
                 del namespace[name]
+
+
+def _texts_in(value: object, depth: int = 3) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple) and depth and len(value) < 1000:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item, depth - 1)
 
 
 def _can_travel(value: object) -> bool:

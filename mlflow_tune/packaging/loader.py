@@ -1,10 +1,14 @@
 """Gives a fitted scikit-learn estimator its rows with the types that it was trained on.
 
-A copy of this file is the model's `python_function` loader, so it imports nothing of ours.
+A copy of this file is the model's `python_function` loader, so it imports nothing of ours. It is
+also the one home of what a cell means, and the readers of data files take that from here.
 """
 
+import os
 import pickle
 import platform
+import re
+import unicodedata
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,6 +19,9 @@ from scipy import sparse
 
 MODEL_FILE = "model.pkl"
 INPUTS_FILE = "inputs.pkl"
+# In the `attrs` of a table from a file: how each column was read. It is JSON, since pandas would
+# copy a dict deeply at every step.
+READINGS = "readings"
 METHODS = (
     "predict",
     "predict_proba",
@@ -23,12 +30,49 @@ METHODS = (
     "transform",
     "score_samples",
 )
-MISSING_MARKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "<null>")
-
+MISSING_MARKS = (
+    *("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT"),
+    *("NULL", "null", "<null>", "\\N"),
+)
+# In any letter case, these mean "no value" among numbers or dates. Among words they are categories.
+PLACEHOLDERS = (
+    *("none", "na", "n/a", "n.a.", "nan", "-nan", "null", "(null)", "missing", "unknown"),
+    *("-", "--", "–", "—", ".", "..", "0000-00-00", "0000-00-00 00:00:00"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+_SHORT_WORDS = {"no", "ok", "on", "off", "up", "all", "ja", "nee", "si", "sí", "non"}
+_SPACING = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
+_AROUND_SIGNS = re.compile(r" (?!\w)|(?<!\w) ")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _EARLIEST_EPOCH_MS = 1e11  # 1973. Smaller numbers could be seconds, or dates such as 20240131.
 
 Spec = dict[str, Any]
+
+
+def number_pattern(decimal: str, thousands: str) -> str:
+    """A number with this decimal mark, whose digits may be grouped."""
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:,\d\d)*[{thousands} '’]\d{{3}})+"
+    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+
+
+def is_code(text: str) -> bool:
+    """Whether its letter case surely carries meaning, as in the genotype `Aa` or the unit `mW`."""
+    is_pairs = re.fullmatch(r"(?:([a-z])\1+)+", text.casefold())
+    return bool(is_pairs or (len(text) <= 4 and re.search("[a-z][A-Z]", text)))
+
+
+def spelling_key(text: str) -> str:
+    """Equal for spellings that differ only in spacing, a final period or a word's letter case."""
+    bare = _SPACING.sub("", text).removesuffix(".")
+    folded = bare.casefold()
+    is_word = folded in _SHORT_WORDS or len({*filter(str.isalpha, folded)}) > 2
+    return (
+        folded
+        if is_word and not is_code(bare)
+        else _AROUND_SIGNS.sub("", " ".join(text.split())).removesuffix(".")
+    )
 
 
 def _load_pyfunc(path: str) -> "Model":
@@ -40,6 +84,8 @@ def read_inputs(folder: Path) -> Spec:
     inputs: Spec = pickle.loads((folder / INPUTS_FILE).read_bytes())
     if inputs["python"] not in (None, python_version()):
         raise RuntimeError(f"This model carries code that needs Python {inputs['python']}.")
+    if unset := [name for name in inputs.get("environment", ()) if name not in os.environ]:
+        raise RuntimeError(f"This model needs the environment variable {' and '.join(unset)}.")
     return inputs
 
 
@@ -76,16 +122,28 @@ def prepare(data: Any, inputs: Spec) -> Any:
             return pd.DataFrame(np.ascontiguousarray(frame), frame.index, frame.columns, copy=False)
         return frame
     if kind == "texts":
-        texts = _texts(pd.DataFrame(data).iloc[:, 0], inputs["column"])
+        texts = _texts(_text_column(data, inputs["column"]["name"]), inputs["column"])
         return texts if inputs["series"] else texts.to_numpy()
     if kind == "sparse":
         return data if sparse.issparse(data) else sparse.csr_matrix(data, dtype=inputs["dtype"])
     if kind == "array" and not sparse.issparse(data):
-        return _array(np.ascontiguousarray(data), inputs["dtype"])
+        return _array(np.ascontiguousarray(data), inputs["dtype"], inputs["width"])
     return data
 
 
-def _array(values: Any, dtype: Any) -> Any:
+def _text_column(data: Any, name: Any) -> pd.Series:
+    frame = pd.DataFrame(data)
+    if name is not None and name in frame:
+        return frame[name].explode()  # MLflow reads a list of texts under one name as one row
+    if frame.shape[1] != 1:
+        which = "one column of text" if name is None else f"the column {name!r}"
+        raise ValueError(f"This model takes {which}, but got {frame.shape[1]} other columns.")
+    return frame.iloc[:, 0]
+
+
+def _array(values: Any, dtype: Any, width: int) -> Any:
+    if values.ndim != 2 or values.shape[1] != width:
+        raise ValueError(f"This model takes rows of {width} columns, not the shape {values.shape}.")
     if dtype.kind not in "biuf" or values.dtype == dtype:
         return values
     return values.astype(dtype if dtype.kind == "f" else float)
@@ -110,20 +168,44 @@ def convert(column: pd.Series, spec: Spec) -> pd.Series:
         raise ValueError(f"Column {spec['name']!r} must hold {_WANTED[spec['kind']]}.") from None
 
 
-def _cells(column: pd.Series) -> pd.Series:
-    """Text without padding, and None for each usual spelling of a missing cell."""
+def _cells(column: pd.Series, spec: Spec) -> pd.Series:
+    """Of numbers or dates: text without padding, and None for each spelling of a missing cell."""
+    marks = {*MISSING_MARKS, *spec.get("marks", ())}
+
+    def clean(cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        cell = cell.strip(PADDING)
+        if cell in marks or cell.lower() in PLACEHOLDERS:
+            return None
+        return _as_python_spells(cell, **spec["spelling"]) if "spelling" in spec else cell
+
     if column.dtype.kind != "O":
         return column
-    cells = [cell.strip() if isinstance(cell, str) else cell for cell in column]
-    cleaned = pd.Series(cells, index=column.index, dtype=object)
-    return cleaned.where(cleaned.notna() & ~cleaned.isin(MISSING_MARKS), None)
+    cleaned = pd.Series([clean(cell) for cell in column], index=column.index, dtype=object)
+    return cleaned.where(cleaned.notna(), None)
+
+
+def _as_python_spells(text: str, decimal: str = "", unit: str = "") -> str:
+    """A number that is written like those of the training file, such as `($1.234,5)`."""
+    text = re.sub("^[−–]", "-", unicodedata.normalize("NFKC", text))
+    text = re.sub(f" ?[{unit}] ?", "", text) if unit else text
+    text = re.sub(r"^\((.*)\)$", r"-\1", text)
+    thousands = {".": ",", ",": "."}.get(decimal, "")
+    if not re.fullmatch(number_pattern(decimal or ".", thousands), text):
+        return text
+    return re.sub(f"[{thousands} '’]", "", text).replace(",", ".")
 
 
 def _numbers(column: pd.Series, spec: Spec) -> pd.Series:
+    numbers = column if column.dtype == spec["dtype"] else _typed_numbers(column, spec)
+    gaps = numbers.isin(spec["gaps"]) if spec.get("gaps") else None
+    return numbers if gaps is None or not gaps.any() else numbers.mask(gaps)
+
+
+def _typed_numbers(column: pd.Series, spec: Spec) -> pd.Series:
     dtype = spec["dtype"]
-    if column.dtype == dtype:
-        return column
-    cells = _cells(column)
+    cells = _cells(column, spec)
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "integer":
         if dtype.kind == "b":
             cells = cells.map(lambda cell: _TRUTHS.get(str(cell).lower(), cell))
@@ -144,13 +226,20 @@ def _range_of(dtype: Any) -> tuple[int, int]:
 
 
 def _texts(column: pd.Series, spec: Spec) -> pd.Series:
+    words = spec.get("words")
+
     def text(cell: Any) -> Any:
         if pd.isna(cell):
             return spec["missing"]
         if not isinstance(cell, str):  # a code such as 12, which a reader took for a number
-            return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-        cell = cell.strip() if spec["trimmed"] else cell
-        return spec["missing"] if cell in spec["marks"] else cell
+            cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+        cell = cell.strip(PADDING + "\v\f") if spec["trimmed"] else cell
+        if cell in spec["marks"]:
+            return spec["missing"]
+        if words is None:
+            return cell
+        cell = unicodedata.normalize("NFC", cell)
+        return words.get(spelling_key(cell), cell)
 
     return pd.Series([text(cell) for cell in column], index=column.index, dtype=spec["dtype"])
 
@@ -160,7 +249,7 @@ def _dates(column: pd.Series, spec: Spec) -> pd.Series:
     if column.dtype == dtype and dtype.kind == "M":
         return column
     zone = getattr(dtype, "tz", None)
-    cells = _cells(column)
+    cells = _cells(column, spec)
     codes, distinct = pd.factorize(cells)
     moments = pd.DatetimeIndex([_moment(cell, spec["format"], zone) for cell in distinct] + [None])
     dates = pd.Series(moments[codes], index=column.index)
@@ -210,7 +299,7 @@ _CONVERTERS = {
     "other": _others,
 }
 _WANTED = {
-    "number": "numbers, with a point for decimals",
+    "number": "numbers, spelt as in the training file or with a point for decimals",
     "text": "text",
     "date": "dates, spelt as in the training file or as 2024-01-31",
     "category": "values of the same type as its categories",

@@ -21,14 +21,12 @@ def is_carried(module: str) -> bool:
     return path is not None and _requirement(module, path) is None
 
 
-def requirements(modules: Iterable[str]) -> list[str]:
+def requirements(modules: Iterable[str], mlflow_version: str) -> list[str]:
     """Pins for the distributions of `modules`, and for what serving any model needs."""
-    import mlflow
-
     # Three distributions ship MLflow's files, and only the full one serves.
     others = {name for name in (*_SERVING, *modules) if name.partition(".")[0] != "mlflow"}
     pins = {_requirement(name, path) for name in others if (path := _path_of(name))}
-    return [f"mlflow=={mlflow.__version__}", *sorted(pin for pin in pins if pin)]
+    return [f"mlflow=={mlflow_version}", *sorted(pin for pin in pins if pin)]
 
 
 def _path_of(name: str) -> Path | None:

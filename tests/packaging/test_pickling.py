@@ -19,8 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from mlflow_tune import TuneError
-from mlflow_tune.tracking.model import save_model
-from mlflow_tune.tracking.model.folder import read_model
+from mlflow_tune.packaging.folder import read_model, save_model
 
 X = np.arange(24.0).reshape(12, 2)
 y = X[:, 0] ** 2

@@ -1,0 +1,1 @@
+"""The model as it is handed over: an MLflow folder that loads and serves without this package."""

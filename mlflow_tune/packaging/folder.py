@@ -1,0 +1,220 @@
+"""Writes the model's folder, and reads it back.
+
+`mlflow.sklearn.save_model` would infer requirements in a subprocess, and its flavour ignores
+`params`. So the folder is written here, with the same layout and both flavours.
+"""
+
+import hashlib
+import pickle
+import platform
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import mlflow
+import numpy as np
+import sklearn
+import yaml
+from mlflow.models import Model
+
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import TuneError
+from mlflow_tune.packaging import loader, origins, pickling, scrubbing
+from mlflow_tune.packaging.inputs import describe_inputs, input_kinds, signature, unnamed_columns
+
+_PROOF_ROWS = 200
+_SCORER_FILE = "scorer.pkl"
+_OTHER_SCORERS_FILE = "other_scorers.pkl"
+_KINDS = "input_kinds"  # in the metadata of MLmodel
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    estimator: Any
+    scorer: Any  # the one that selected it; None if it could not be saved
+    inputs: loader.Spec
+    other_scorers: Mapping[str, Any] = field(default_factory=dict)  # by key in `cv_results_`
+
+    @property
+    def columns(self) -> list[Any] | None:
+        """The columns that it takes, if it was trained on a table."""
+        columns = self.inputs.get("columns")
+        return None if columns is None else [column["name"] for column in columns]
+
+    def prepare(self, X: Any) -> Any:
+        """`X` as the served model would hand it to the estimator."""
+        return loader.prepare(X, self.inputs)
+
+
+def save_model(
+    estimator: Any,
+    X: Any,
+    folder: Path,
+    *,
+    scorer: Any = None,
+    other_scorers: Mapping[str, Any] | None = None,
+) -> None:
+    """Write `estimator`, fitted on `X`, to `folder` as an MLflow model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        contents = pickling.dumps(estimator)
+        content, hidden, environment = _without_secrets(contents, X)
+    except Exception as error:
+        reason = redact(f"{type(error).__name__}: {error}")
+        raise TuneError(f"The model could not be saved ({reason}).") from error
+    (folder / loader.MODEL_FILE).write_bytes(content)
+    scorers = {_SCORER_FILE: scorer} | (
+        {_OTHER_SCORERS_FILE: other_scorers} if other_scorers else {}
+    )
+    scorers_have_code = [
+        _save_scorer(each, folder / name, hidden) for name, each in scorers.items()
+    ]
+    inputs = describe_inputs(estimator, X) | {"environment": environment}
+    inputs["python"] = loader.python_version() if contents.has_code else None
+    inputs["scorer_python"] = loader.python_version() if any(scorers_have_code) else None
+    (folder / loader.INPUTS_FILE).write_bytes(cloudpickle.dumps(inputs))
+    _write_environment(origins.requirements(contents.modules, mlflow.__version__), folder)
+    _describe(estimator, inputs, folder).save(folder / "MLmodel")
+
+
+def _without_secrets(
+    contents: pickling.Contents, X: Any
+) -> tuple[bytes, scrubbing.Hidden, list[str]]:
+    """The pickle to store, what it hides, and the variables without which it cannot predict.
+
+    What only fitting uses stays behind. A plain setting that predicting uses is part of the model.
+    """
+    if contents.left_behind:
+        _check_nothing_is_missed(contents.pickle, X)
+    secrets = scrubbing.secrets()
+    for hidden in (scrubbing.with_settings(secrets, contents.constants), secrets):
+        content, found = scrubbing.scrubbed(contents.pickle, hidden)
+        if not found:
+            return content, hidden, []
+        expected = _answers(contents.pickle, X)
+        if (
+            _answers(scrubbing.scrubbed(contents.pickle, hidden, as_if_unset=True)[0], X)
+            == expected
+        ):
+            return content, hidden, []
+    if "" in found and _answers(content, X) != expected:
+        raise pickle.PicklingError(
+            "predicting needs a URI with a password: take that from an environment variable"
+        )
+    return content, hidden, sorted(found - {""})
+
+
+def _answers(content: bytes, X: Any) -> list[Any]:
+    """What the pickled model says about some rows, in a form that compares with `==`."""
+    answers = []
+    try:
+        model = pickle.loads(content)
+        for method in loader.methods_of(model):
+            answer = getattr(model, method)(X[:_PROOF_ROWS])
+            array = answer.toarray() if hasattr(answer, "toarray") else np.asarray(answer)
+            # Rounded, since threads add up in any order.
+            answers.append(str((np.float32(array) if array.dtype.kind == "f" else array).tolist()))
+    except Exception as error:  # noqa: BLE001 - an answer like any other
+        answers.append(type(error).__name__)
+    return answers
+
+
+def _check_nothing_is_missed(content: bytes, X: Any) -> None:
+    """A global that only fitting uses may stay behind, but not one that predicting needs."""
+    model = pickle.loads(content)
+    for method in loader.methods_of(model):
+        try:
+            getattr(model, method)(X[:_PROOF_ROWS])
+        except (NameError, AttributeError) as error:
+            raise pickle.PicklingError(
+                f"{method} needs {error.name}, which cannot be pickled: create it in the function"
+            ) from error
+
+
+def _save_scorer(scorer: Any, path: Path, hidden: scrubbing.Hidden) -> bool:
+    """Whether it holds code. Only promotion needs it, so a model is still saved without it."""
+    try:
+        contents = pickling.dumps(scorer)
+    except Exception:  # noqa: BLE001
+        contents = pickling.dumps(None)
+    path.write_bytes(scrubbing.scrubbed(contents.pickle, hidden)[0])
+    return contents.has_code
+
+
+def _write_environment(requirements: list[str], folder: Path) -> None:
+    python = platform.python_version()
+    conda = {
+        "name": "mlflow-env",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": requirements}],
+    }
+    virtualenv = {
+        "python": python,
+        "build_dependencies": ["pip", "setuptools", "wheel"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    (folder / "requirements.txt").write_text("\n".join(requirements) + "\n")
+    (folder / "conda.yaml").write_text(yaml.safe_dump(conda))
+    (folder / "python_env.yaml").write_text(yaml.safe_dump(virtualenv))
+
+
+def _describe(estimator: Any, inputs: loader.Spec, folder: Path) -> Model:
+    model = Model(metadata={_KINDS: input_kinds(inputs)})
+    model.add_flavor(
+        "sklearn",
+        pickled_model=loader.MODEL_FILE,
+        sklearn_version=sklearn.__version__,
+        serialization_format="cloudpickle",
+        code=None,
+    )
+    if loader.methods_of(estimator):
+        model.signature = signature(estimator, inputs)
+        model.add_flavor(
+            "python_function",
+            loader_module=_copy_loader(folder / "code"),
+            code="code",
+            python_version=platform.python_version(),
+            env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+        )
+    return model
+
+
+def _copy_loader(folder: Path) -> str:
+    """Named after its content, so that models from different releases load side by side."""
+    source = Path(loader.__file__).read_bytes()
+    name = f"tuned_model_{hashlib.sha256(source).hexdigest()[:12]}"
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.py").write_bytes(source)
+    return name
+
+
+def read_model(folder: Path) -> StoredModel:
+    """All that `save_model` wrote. Loading runs the code in the model."""
+    import mlflow.sklearn
+
+    if not (folder / loader.INPUTS_FILE).exists():  # logged by other means
+        return StoredModel(mlflow.sklearn.load_model(str(folder)), None, {"kind": "other"})
+    inputs = loader.read_inputs(folder)
+    scorers = {}
+    if inputs["scorer_python"] in (None, loader.python_version()):
+        for name in (_SCORER_FILE, _OTHER_SCORERS_FILE):
+            with suppress(ImportError, FileNotFoundError):
+                scorers[name] = cloudpickle.loads((folder / name).read_bytes())
+    estimator, others = mlflow.sklearn.load_model(str(folder)), scorers.get(_OTHER_SCORERS_FILE)
+    return StoredModel(estimator, scorers.get(_SCORER_FILE), inputs, others or {})
+
+
+def read_input_kinds(mlmodel: Path) -> dict[str, str]:
+    """As `input_kinds`, from the MLmodel file of any model. Empty where that does not say."""
+    model = Model.load(mlmodel)
+    if (kinds := (model.metadata or {}).get(_KINDS)) is not None:
+        return dict(kinds)
+    if (schema := model.get_input_schema()) is None:
+        return {}
+    if schema.has_input_names():
+        return dict.fromkeys(schema.input_names(), "")
+    width = schema.inputs[0].shape[-1] if schema.is_tensor_spec() else len(schema.inputs)
+    return {unnamed_columns(max(1, width)): ""}

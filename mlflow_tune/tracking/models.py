@@ -1,0 +1,81 @@
+"""Logged models, read back from the store, and the hashes of the rows that each has seen."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import mlflow.artifacts
+import numpy as np
+from mlflow.exceptions import MlflowException
+
+from mlflow_tune.errors import TuneError
+from mlflow_tune.packaging.folder import StoredModel, read_input_kinds, read_model
+from mlflow_tune.seen_rows import SeenRows
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.store import Store
+from mlflow_tune.twins import SeenTable
+
+T = TypeVar("T")
+
+_SEEN_ROWS = "seen_rows/{}.npz"  # among the run's artifacts, by the logged model's name
+_SEEN_ROWS_IN_MODEL = "fingerprints.npy"  # where the first release kept them
+
+
+def fetch_model(store: Store, model_uri: str) -> StoredModel:
+    """Loading runs the code in the model."""
+    return _read(store, model_uri, "", read_model)
+
+
+def fetch_input_kinds(store: Store, model_uri: str) -> dict[str, str]:
+    """What callers must send. No code is run."""
+    return _read(store, model_uri, "MLmodel", read_input_kinds)
+
+
+def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:
+    """With the run, and so not in every place that serves the model."""
+    run.attach(_SEEN_ROWS.format(model_name), seen.to_bytes())
+
+
+def fetch_seen_rows(store: Store, model_uri: str) -> SeenRows | None:
+    """None for a model that other tools logged, or whose run is gone."""
+    with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError):
+        if logged := _logged_model(store, model_uri):
+            name = _SEEN_ROWS.format(logged.name)
+            path = store.client.download_artifacts(logged.source_run_id, name, scratch)
+            return SeenRows.from_bytes(Path(path).read_bytes())
+    with suppress(TuneError):
+        return SeenRows(SeenTable(_read(store, model_uri, _SEEN_ROWS_IN_MODEL, np.load)))
+    return None
+
+
+def _read(store: Store, model_uri: str, file: str, read: Callable[[Path], T]) -> T:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            location = f"{_location(store, model_uri).rstrip('/')}/{file}".rstrip("/")
+            path = mlflow.artifacts.download_artifacts(
+                location, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
+            )
+            return read(Path(path))
+        except Exception as error:  # noqa: BLE001 - unpickling can raise anything
+            reason = f"{type(error).__name__}: {store.reason(error)}"
+            raise TuneError(f"The model {model_uri} could not be loaded ({reason}).") from None
+
+
+def _logged_model(store: Store, model_uri: str) -> Any:
+    name, _, version = model_uri.removeprefix("models:/").partition("/")
+    if version:
+        name = store.client.get_model_version(name, version).tags.get(names.MODEL_ID)
+    return store.client.get_logged_model(name) if name else None
+
+
+def _location(store: Store, model_uri: str) -> str:
+    """Asked of our own client, since MLflow would resolve parts of it in the global store."""
+    name, _, version = model_uri.removeprefix("models:/").partition("/")
+    if not model_uri.startswith("models:/") or "@" in name:
+        return model_uri
+    if version:
+        return _location(store, store.client.get_model_version_download_uri(name, version))
+    return str(store.client.get_logged_model(name).artifact_location)
