@@ -5,15 +5,33 @@ stored and the best model is registered.
 """
 
 from functools import partial
+from unittest import mock
 
 import mlflow
 import sklearn
 
 from mlflow_tune import TrackedSearch
+from mlflow_tune.engine.sharing.verdicts import Verdicts
 
 
 def product(search, X, y, name):
     return TrackedSearch(search, register_as=name, progress=False).fit(X, y)
+
+
+class _Everything(frozenset):
+    def __contains__(self, _):
+        return True
+
+    def __or__(self, _):
+        return self
+
+    __ror__ = __or__
+
+
+def unaudited(search, X, y, name):
+    """The product with every shortcut taken as proven, to show what the audit costs."""
+    with mock.patch("mlflow_tune.engine.run.Verdicts", partial(Verdicts, _Everything())):
+        return product(search, X, y, name)
 
 
 def plain(search, X, y, name):
@@ -62,6 +80,7 @@ def dask_ml(search, X, y, name):
 
 SIDES = {
     "product": product,
+    "unaudited": unaudited,
     "plain": plain,
     "autolog": autolog,
     "loop": loop,

@@ -43,6 +43,8 @@ def as_table(X: Any) -> Any:
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     if sparse.issparse(X):
         return X.tocsr()
+    if hasattr(X, "__array__") and not isinstance(X, pd.DataFrame | pd.Series):
+        X = np.asarray(X)
     if isinstance(X, pd.DataFrame) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
         return X
     if isinstance(X, pd.Series) or getattr(X, "ndim", 0) == 2:

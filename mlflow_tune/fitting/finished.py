@@ -131,10 +131,15 @@ class FinishedSearch:
         """Store the model that is in memory, which was fitted with X, y and `params`."""
         model = self._loaded()
         self._model = replace(model, inputs=describe_inputs(model.estimator, X))
-        self._seen = SeenRows.of(X, y, params)
+        self._seen = None
+        with suppress(
+            TypeError, ValueError
+        ):  # an input of the user's own kind, without rows to read
+            self._seen = SeenRows.of(X, y, params)
         scorers = {"scorer": model.scorer, "other_scorers": model.other_scorers}
         with self._amended() as run:
-            models.write_seen_rows(run, name, self._seen)
+            if self._seen:
+                models.write_seen_rows(run, name, self._seen)
             save = partial(save_model, model.estimator, X, **scorers)
             self._model_id = run.log_model(name, save, again=again)
 

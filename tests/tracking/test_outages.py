@@ -171,7 +171,7 @@ def test_still_down_at_the_end_then_sync(proxy, direct, name, at_fit, monkeypatc
     assert sync().delivered == while_down.remaining
     assert sync().delivered == 0
     assert_all_there_once(direct, name, tracked)
-    tracked.score_holdout(X[:40], y[:40])
+    tracked.score_holdout(X[:40] + 1, y[:40])
     assert tracked.model_version_ == 1
     assert "tune.holdout_score" in direct.get_model_version(name, "1").tags
 

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.first_champion import share_promoted
 from mlflow_tune import TrackedSearch, compare, promote
 from mlflow_tune.tracking import versions
 from tests.support.commands import facts_of, write_config
@@ -85,6 +86,11 @@ def test_the_first_champions_test_allows_for_all_compared_searches(client):
     searches = [GridSearchCV(DecisionTreeClassifier(), each, scoring="roc_auc") for each in depths]
     compare(*(TrackedSearch(each, seed=0).fit(X, y) for each in searches)).winner.register("m")
     assert "the best of 5" in promote("m").decision.evidence.text
+
+
+@pytest.mark.slow
+def test_the_best_of_forty_on_noise_is_rarely_the_first_champion():
+    assert share_promoted("40 trees, no holdout", signal=0, tries=15) <= 0.07
 
 
 def test_the_best_on_a_single_split_is_no_first_champion():

@@ -161,10 +161,10 @@ def study(**keys):
 
 @pytest.mark.slow
 def test_a_study_reports_a_bad_data_set_goes_on_and_resumes(client, monkeypatch, fits):
-    resume = stopped(monkeypatch, 14, study())
+    resume = stopped(monkeypatch, 16, study())
     fits.clear()
     facts = facts_of(*resume)
-    assert len(fits) == 3 * 2 + 2
+    assert len(fits) == 3 * 2 + 2 + 1  # two candidates, two refits and the audit
     assert [each["name"] for each in facts["data_sets"]] == ["first", "second [b]"]
     assert "Unknown column 'churned'" in facts["failures"]["broken"]
     (outer,) = runs(client, "analysis")
