@@ -9,7 +9,8 @@ _SECRET_QUERY = re.compile(
 )
 # Narrower than the two above, for a model, in which other text must stay as it is.
 PASSWORD = re.compile(
-    r"(://[^\s/:@]*:|[?&; ](?i:password|passwd|pwd)=)((?<=:)[^\s/]+(?=@)|(?<==)[^&;\s]+)"
+    r"(://[^\s/:@]*:|[?&; ](?i:password|passwd|pwd)=)"
+    r"((?<=:)(?!\d+[/?])[^\s\"']+(?=@)|(?<==)[^&;\s]+)"
 )
 _SECRET_NAME = re.compile(
     r"(?i)(^|_)((API|ACCESS|PRIVATE|ACCOUNT)_?KEY|TOKEN|CREDENTIALS?|PASS)($|_)|SECRET|PASSW|_PWD$"
@@ -17,13 +18,14 @@ _SECRET_NAME = re.compile(
 
 
 def environment_secrets() -> dict[str, str]:
-    """The variables that are named as secrets, unless their value could be an ordinary word."""
+    """The values of the variables that are named as secrets, without padding."""
     values = {name: os.environ.get(name, "") for name in os.environ if _SECRET_NAME.search(name)}
-    return {
-        name: value
-        for name, value in values.items()
-        if len(value) >= (12 if value.isalpha() or value.isdigit() else 6)
-    }
+    return {name: value.strip() for name, value in values.items() if could_be_secret(value.strip())}
+
+
+def could_be_secret(value: str) -> bool:
+    """False for a value that is so plain that a category or a name may equal it by chance."""
+    return len(value) >= (12 if value.isalpha() or value.isdigit() else 6)
 
 
 def redact(text: str) -> str:

@@ -105,6 +105,7 @@ class Setup:
     time_budget: float | None = None
     code: Mapping[str, str] = field(default_factory=dict)  # of the estimator, space and scorers
     other_scorings: tuple[Scoring, ...] = ()  # the metrics that are logged but do not select
+    threshold_scoring: Scoring | None = None  # of an estimator that tunes its own threshold
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,14 @@ class Holdout:
     left_out: int = 0  # rows that were given but not scored, since the model had seen them
     others: tuple[HoldoutScore, ...] = ()  # by the other listed scorers
     by_threshold_scorer: HoldoutScore | None = None
+
+
+@dataclass(frozen=True)
+class Interface:
+    """How a served model is called. It is empty where a model does not say."""
+
+    inputs: Mapping[str, str] = field(default_factory=dict)  # each column's kind, by its name
+    offers: tuple[str, ...] = ()  # what it can do beyond predicting from those
 
 
 @dataclass(frozen=True)

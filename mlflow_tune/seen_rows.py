@@ -18,11 +18,16 @@ FEWEST_ROWS = 10  # that a model is scored on, once those that it has seen are l
 class SeenRows:
     trained: SeenTable
     passed: tuple[SeenTable, ...] = ()  # in fit parameters, as an evaluation set is
+    # A row is the same row under a new id. These are the other columns, if there was an id.
+    described_by: tuple[str, ...] = ()
+    described: SeenTable | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, fit_params: Mapping[str, Any]) -> "SeenRows":
         passed = (SeenTable.of(in_order_of(X, table)) for table in _tables_in(fit_params))
-        return cls(SeenTable.of(X, y), tuple(passed))
+        names = _columns_beside_ids(X)
+        described = SeenTable.of(X[list(names)], y) if names else None
+        return cls(SeenTable.of(X, y), tuple(passed), names, described)
 
     def among(self, X: Any, y: Any, model: Any) -> Mask:
         """Which rows of `X`, given as `model` takes them, it must not be scored on."""
@@ -33,20 +38,37 @@ class SeenRows:
                 forms.append(model[:-1].transform(X))
         in_passed = (table.among(form) for table in self.passed for form in forms)
         seen: Mask = np.any([self.trained.among(X, y), *in_passed], axis=0)
+        if self.described and set(self.described_by) <= set(getattr(X, "columns", ())):
+            seen |= self.described.among(X[list(self.described_by)], y)
         return seen
 
     def to_bytes(self) -> bytes:
-        content, tables = io.BytesIO(), (self.trained, *self.passed)
+        content, tables = io.BytesIO(), filter(None, (self.trained, *self.passed, self.described))
         arrays: list[Any] = [array for each in tables for array in (each.rows, each.expected)]
-        np.savez(content, *arrays)
+        np.savez(content, np.array(self.described_by, dtype=str), *arrays)
         return content.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "SeenRows":
         with np.load(io.BytesIO(content)) as stored:
-            arrays = [*stored.values()]
+            names, *arrays = stored.values()
         trained, *passed = map(SeenTable, arrays[::2], arrays[1::2])
-        return cls(trained, tuple(passed))
+        described = passed.pop() if len(names) else None
+        return cls(trained, tuple(passed), tuple(names.tolist()), described)
+
+
+def _columns_beside_ids(X: Any) -> tuple[str, ...]:
+    """Empty unless some column, but not all, has another whole number or text in each row."""
+    if not (isinstance(X, pd.DataFrame) and X.columns.is_unique):
+        return ()
+    ids = {name for name, column in X.items() if _could_be_id(column)}
+    others = tuple(name for name in X if name not in ids)
+    return others if ids and all(isinstance(name, str) for name in others) else ()
+
+
+def _could_be_id(column: pd.Series) -> bool:
+    kind = pd.api.types.infer_dtype(column[:100])
+    return kind in ("integer", "string") and bool(column[:1000].is_unique and column.is_unique)
 
 
 def in_order_of(X: Any, table: Any) -> Any:

@@ -11,7 +11,15 @@ from mlflow_tune.analysis.paired import corrected_difference
 from mlflow_tune.analysis.phrases import listed
 from mlflow_tune.analysis.resampled import percentile_interval
 from mlflow_tune.analysis.wording import number, readable
-from mlflow_tune.records import Estimate, Holdout, HoldoutScore, Scoring, SearchRecord, Setup
+from mlflow_tune.records import (
+    Estimate,
+    Holdout,
+    HoldoutScore,
+    Interface,
+    Scoring,
+    SearchRecord,
+    Setup,
+)
 
 Kind = Literal["data", "holdout", "key", "time", "folds"]
 Outcome = Literal["promoted", "forced", "kept", "refused"]
@@ -148,15 +156,17 @@ def _loss(check: Evidence) -> str:
     return f"{check.scoring.name.removeprefix('neg_')} ({ours} against {theirs})"
 
 
-def changed_inputs(challenger: Mapping[str, str], champion: Mapping[str, str]) -> list[str]:
-    """What the champion's callers do not send. Each takes the kind of its columns by name."""
-    if not champion:
-        return []
-    return [
-        f"{name} as a {kind}" if name in champion else name
-        for name, kind in challenger.items()
-        if name not in champion or (kind in ("number", "date") and champion[name] not in ("", kind))
+def broken_calls(challenger: Interface, champion: Interface) -> list[str]:
+    """What would fail for the champion's callers, each as a clause."""
+    sent = champion.inputs
+    unsent = [
+        f"{name} as a {kind}" if name in sent else name
+        for name, kind in challenger.inputs.items()
+        if name not in sent or (kind in ("number", "date") and sent[name] not in ("", kind))
     ]
+    lost = [each for each in champion.offers if each not in challenger.offers]
+    needs = f"it needs inputs that the champion's callers do not send: {listed(unsent, 20)}"
+    return [needs] * bool(sent and unsent) + [f"it cannot {each}" for each in lost]
 
 
 def distinct_results(records: Iterable[SearchRecord]) -> int:
@@ -226,14 +236,23 @@ def on_folds(challenger: Version, champion: Version | None) -> Evidence | None:
         return None
 
     def paired(scoring: Scoring) -> Evidence | None:
-        same = [it for it in (rival.setup.scoring, *rival.other_scorings) if it.is_same(scoring)]
-        theirs = rival.winner.scores(same[0].metric) if same and rival.winner else ()
-        return _fold_evidence(record, scoring, theirs, tests=1)
+        ours, theirs = _as_listed_in(record, scoring), _as_listed_in(rival, scoring)
+        if not (ours and theirs and rival.winner):
+            return None
+        return _fold_evidence(record, ours, rival.winner.scores(theirs.metric), tests=1)
 
     found = paired(record.setup.scoring)
     note = "A search picks its winner on these scores, so they lean high, more so for a larger one."
     checks = {each.metric: paired(each) for each in record.other_scorings}
+    for version, searched in ((challenger, record), (champion, rival)):
+        if scoring := searched.setup.threshold_scoring:
+            checks[version.threshold_check] = paired(scoring)
     return found and replace(found, notes=(note,), checks=checks)
+
+
+def _as_listed_in(record: SearchRecord, scoring: Scoring) -> Scoring | None:
+    own = (record.setup.scoring, *record.other_scorings)
+    return next((each for each in own if each.is_same(scoring)), None)
 
 
 def _fold_evidence(

@@ -20,7 +20,7 @@ from mlflow_tune.digests.code import source_of
 from mlflow_tune.packaging import bytecode, origins
 
 _PYTHON = "{}.{}".format(*sys.version_info)  # bytecode compares only within one version
-_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "put", "setdefault", "update"}
+_APPENDERS = {"add", "append", "extend", "insert", "put"}
 
 
 def reached_code(*values: object) -> dict[str, str]:
@@ -40,7 +40,9 @@ class _Reach:
         self._namespaces: list[Any] = []  # of classes and modules, whose data counts if mentioned
         self._cells: list[dict[str, object]] = []  # of closures, kept so that their ids stay theirs
         self._mentioned: set[str] = set()
-        self._changing: set[str] = set()  # counters, logs and caches, which the code itself writes
+        # Counters, logs and caches that the code writes: a name, with a key or None for all of it.
+        self._changing: set[tuple[str, object]] = set()
+        self._assigned: set[str] = set()
 
     def visit(self, value: object) -> None:
         for each in objects_in(value):
@@ -53,11 +55,20 @@ class _Reach:
         while found := list(self._newly_mentioned()):
             for namespace, name in found:
                 self._hold(namespace, name)
-        data = [(name, value) for (_, name), value in self._data.items()]
         pieces = defaultdict(set)
-        for name, value in self._code + [each for each in data if each[0] not in self._changing]:
-            pieces[name].add(digest(_comparable(value)))
+        for name, value in self._code:
+            pieces[name].add(digest(value))
+        for (_, name), value in self._data.items():
+            if (name, None) not in self._changing:
+                pieces[name].add(digest(_comparable(self._settled(name, value))))
         return {name: digest(found)[:12] for name, found in sorted(pieces.items())}
+
+    def _settled(self, name: str, value: object) -> object:
+        """Without what the code itself has put there, such as a count or a connection."""
+        if isinstance(value, dict):
+            return {key: item for key, item in value.items() if (name, key) not in self._changing}
+        is_data = isinstance(value, int | float | str | tuple | list)
+        return None if name in self._assigned and not is_data else value
 
     def _take(self, part: object) -> None:
         if isinstance(part, ModuleType) and self._is_users(part.__name__):
@@ -69,7 +80,7 @@ class _Reach:
             self._take_function(part)
         with suppress(TypeError):  # a decorator keeps the function that it wraps
             if "__wrapped__" in vars(part):
-                self.visit(vars(part)["__wrapped__"])
+                self.visit(dict(vars(part)))
 
     def _take_class(self, kind: type) -> None:
         self._namespaces.append(vars(kind))
@@ -86,8 +97,9 @@ class _Reach:
             defaults = function.__defaults__, function.__kwdefaults__
             self._code.append((f"{code.co_qualname} in Python {_PYTHON}", (_steps(code), defaults)))
         if source := source_of(code):
-            self._code.append((code.co_qualname, source))
-            self._changing.update(_written_in(ast.parse(source)))
+            tree = ast.parse(source)
+            self._code.append((code.co_qualname, _without_docstring(tree)))
+            self._changing.update(_written_in(tree))
         self._mentioned |= bytecode.names_in(code)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
@@ -99,7 +111,7 @@ class _Reach:
             elif step.opname == "STORE_GLOBAL" or (
                 step.opname == "STORE_DEREF" and step.argval in code.co_freevars
             ):
-                self._changing.add(step.argval)
+                self._assigned.add(step.argval)
         for name, members, level in bytecode.imports_in(code):
             with suppress(ImportError):
                 if level or self._is_users(name):
@@ -125,6 +137,8 @@ def _is_users(module: str | None) -> bool:
 def _comparable(value: object) -> object:
     if isinstance(value, str):
         return redact(value)  # a new password changes no score
+    if isinstance(value, FunctionType) and value.__name__ != "<lambda>":
+        return value.__qualname__  # its code is a piece of its own
     is_estimator = hasattr(value, "get_params") and not isinstance(value, type)
     return (value, learned_by(value)) if is_estimator else value
 
@@ -143,17 +157,28 @@ def _steps(code: CodeType) -> list[Any]:
     ]
 
 
-def _written_in(function: ast.AST) -> Iterator[str]:
-    """The names of what it changes in place, as in `calls.append(…)` or `Step.count += 1`."""
+def _without_docstring(tree: ast.Module) -> str:
+    function = tree.body[0]
+    if isinstance(function, ast.FunctionDef) and ast.get_docstring(function) is not None:
+        function.body = function.body[1:] or [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def _written_in(function: ast.AST) -> Iterator[tuple[str, object]]:
+    """What it counts, appends to or caches in, as in `calls.append(…)` or `stats["fits"] += 1`."""
     for node in ast.walk(function):
-        target: ast.expr | None = None
-        if (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)) or (
-            isinstance(node, ast.Attribute) and node.attr in _MUTATORS
-        ):
-            target = node.value
-        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Attribute):
-            target = node.target
-        while isinstance(target, ast.Subscript):
-            target = target.value
-        if isinstance(target, ast.Name | ast.Attribute):
-            yield target.id if isinstance(target, ast.Name) else target.attr
+        if isinstance(node, ast.AugAssign):
+            yield from _place(node.target)
+        elif isinstance(node, ast.Attribute) and node.attr in _APPENDERS:
+            yield from _place(node.value)
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            yield from (place for place in _place(node) if place[1] is None)
+
+
+def _place(target: ast.expr) -> Iterator[tuple[str, object]]:
+    key = None
+    while isinstance(target, ast.Subscript):
+        key, target = getattr(target.slice, "value", None), target.value
+    key = key if isinstance(key, str | int) else None
+    if isinstance(target, ast.Name | ast.Attribute):
+        yield target.id if isinstance(target, ast.Name) else target.attr, key

@@ -12,7 +12,7 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from mlflow_tune.digests import HOUSEKEEPING, digest
 from mlflow_tune.digests.reach import reached_code
 from mlflow_tune.engine.dimensions import describe_space
-from mlflow_tune.engine.scoring import describe_scoring
+from mlflow_tune.engine.scoring import describe_scorer, describe_scoring, threshold_scorer
 from mlflow_tune.engine.seeds import Seeded
 from mlflow_tune.engine.spaces import first_round_size, known_strategy, settings_of, sub_spaces
 from mlflow_tune.engine.work import Terms
@@ -40,6 +40,7 @@ def describe(seeded: Seeded, terms: Terms, *, race: bool, time_budget: float | N
     strategy = strategy_of(search)
     rows = [(_positions(train), _positions(test)) for train, test in terms.folds]
     scoring, *others = describe_scoring(search, terms.scorer)
+    for_threshold = threshold_scorer(search.estimator)
     return Setup(
         strategy=strategy,
         estimator=estimator_text(search.estimator),
@@ -65,6 +66,7 @@ def describe(seeded: Seeded, terms: Terms, *, race: bool, time_budget: float | N
         time_budget=time_budget,
         code=reached_code(search.estimator, sub_spaces(search), search.scoring),
         other_scorings=tuple(others),
+        threshold_scoring=for_threshold and describe_scorer(for_threshold, "score"),
     )
 
 

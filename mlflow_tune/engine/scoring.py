@@ -4,7 +4,7 @@ import inspect
 from functools import cache
 from typing import Any
 
-from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 from mlflow_tune.digests import digest
@@ -53,9 +53,11 @@ def describe_scorer(scorer: Any, key: str, all_digest: str = "") -> Scoring:
 
 def threshold_scorer(model: Any) -> Any:
     """The scorer that a model's decision threshold was tuned for, or None."""
+    while getattr(model, "steps", None):
+        model = model.steps[-1][1]
     if not isinstance(model, TunedThresholdClassifierCV):
         return None
-    return check_scoring(model, model.scoring)
+    return get_scorer(model.scoring)
 
 
 def spelt_out(scorer: Any, search: Any) -> Any:

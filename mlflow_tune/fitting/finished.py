@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from operator import is_not
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from mlflow.entities import Run
 
 from mlflow_tune.analysis.promotion import distinct_results
-from mlflow_tune.digests import digest
+from mlflow_tune.digests import digest, learned_by
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.fitting.final_test import HeldOut
 from mlflow_tune.packaging.folder import StoredModel, save_model
@@ -47,6 +48,10 @@ def remembered(search: Any) -> "FinishedSearch | None":
     return finished
 
 
+def _fitted_parts(model: Any) -> list[Any]:
+    return [part for attributes in learned_by(model) for part in attributes.values()]
+
+
 class FinishedSearch:
     """It is what `Comparison.winner` gives, and what a fitted `TrackedSearch` acts through."""
 
@@ -60,6 +65,7 @@ class FinishedSearch:
         self._best_params: Any = None
         self._model: StoredModel | None = None
         self._seen: SeenRows | None = None
+        self._as_stored: list[Any] = []  # the fitted attributes of the model in memory
         self._model_id: str | None = None
         self._version: str | None = None
         self._trained_on_holdout: str | None = None
@@ -81,7 +87,7 @@ class FinishedSearch:
         self._best_params, self._model = best_params, model
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_seen": None}  # the hashes stay with the run
+        return vars(self) | {"_seen": None, "_as_stored": []}  # the hashes stay with the run
 
     def __repr__(self) -> str:
         return f"<search {self.name!r}, run {self.run_id_}>"
@@ -131,7 +137,7 @@ class FinishedSearch:
         """Store the model that is in memory, which was fitted with X, y and `params`."""
         model = self._loaded()
         self._model = replace(model, inputs=describe_inputs(model.estimator, X))
-        self._seen = None
+        self._seen, self._as_stored = None, _fitted_parts(model.estimator)
         with suppress(
             TypeError, ValueError
         ):  # an input of the user's own kind, without rows to read
@@ -162,6 +168,13 @@ class FinishedSearch:
                 "The model was trained on these very rows, so their score would flatter it. "
                 "Pass rows that were kept out of `fit`."
             )
+        if self._as_stored and any(
+            map(is_not, self._as_stored, _fitted_parts(self.best_estimator_))
+        ):
+            self._model, self._as_stored = (
+                None,
+                [],
+            )  # its user has fitted it again: load the stored one
         rows = HeldOut(X, y, sample_weight, groups)
         seen = self._seen or models.fetch_seen_rows(self.store, f"models:/{self._need_model()}")
         with autologging_paused():

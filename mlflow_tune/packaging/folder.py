@@ -15,20 +15,22 @@ from typing import Any
 
 import cloudpickle
 import mlflow
-import numpy as np
 import sklearn
 import yaml
 from mlflow.models import Model
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.errors import TuneError
-from mlflow_tune.packaging import loader, origins, pickling, scrubbing
-from mlflow_tune.packaging.inputs import describe_inputs, input_kinds, signature, unnamed_columns
+from mlflow_tune.packaging import loader, origins, pickling
+from mlflow_tune.packaging.inputs import describe_inputs, interface_of, signature, unnamed_columns
+from mlflow_tune.packaging.scrubbing import Hidden, scrubbed
+from mlflow_tune.packaging.secrets import what_to_hide
+from mlflow_tune.records import Interface
 
-_PROOF_ROWS = 200
+_PROOF_ROWS = 20
 _SCORER_FILE = "scorer.pkl"
 _OTHER_SCORERS_FILE = "other_scorers.pkl"
-_KINDS = "input_kinds"  # in the metadata of MLmodel
+_INTERFACE = "interface"  # in the metadata of MLmodel
 
 
 @dataclass(frozen=True)
@@ -61,65 +63,25 @@ def save_model(
     folder.mkdir(parents=True, exist_ok=True)
     try:
         contents = pickling.dumps(estimator)
-        content, hidden, environment = _without_secrets(contents, X)
+        if contents.left_behind:
+            _check_nothing_is_missed(contents.pickle, X)
+        hidden = what_to_hide(contents, X)
     except Exception as error:
         reason = redact(f"{type(error).__name__}: {error}")
         raise TuneError(f"The model could not be saved ({reason}).") from error
-    (folder / loader.MODEL_FILE).write_bytes(content)
+    (folder / loader.MODEL_FILE).write_bytes(scrubbed(contents.pickle, hidden)[0])
     scorers = {_SCORER_FILE: scorer} | (
         {_OTHER_SCORERS_FILE: other_scorers} if other_scorers else {}
     )
     scorers_have_code = [
         _save_scorer(each, folder / name, hidden) for name, each in scorers.items()
     ]
-    inputs = describe_inputs(estimator, X) | {"environment": environment}
+    inputs = describe_inputs(estimator, X) | {"environment": sorted(hidden.required)}
     inputs["python"] = loader.python_version() if contents.has_code else None
     inputs["scorer_python"] = loader.python_version() if any(scorers_have_code) else None
     (folder / loader.INPUTS_FILE).write_bytes(cloudpickle.dumps(inputs))
     _write_environment(origins.requirements(contents.modules, mlflow.__version__), folder)
     _describe(estimator, inputs, folder).save(folder / "MLmodel")
-
-
-def _without_secrets(
-    contents: pickling.Contents, X: Any
-) -> tuple[bytes, scrubbing.Hidden, list[str]]:
-    """The pickle to store, what it hides, and the variables without which it cannot predict.
-
-    What only fitting uses stays behind. A plain setting that predicting uses is part of the model.
-    """
-    if contents.left_behind:
-        _check_nothing_is_missed(contents.pickle, X)
-    secrets = scrubbing.secrets()
-    for hidden in (scrubbing.with_settings(secrets, contents.constants), secrets):
-        content, found = scrubbing.scrubbed(contents.pickle, hidden)
-        if not found:
-            return content, hidden, []
-        expected = _answers(contents.pickle, X)
-        if (
-            _answers(scrubbing.scrubbed(contents.pickle, hidden, as_if_unset=True)[0], X)
-            == expected
-        ):
-            return content, hidden, []
-    if "" in found and _answers(content, X) != expected:
-        raise pickle.PicklingError(
-            "predicting needs a URI with a password: take that from an environment variable"
-        )
-    return content, hidden, sorted(found - {""})
-
-
-def _answers(content: bytes, X: Any) -> list[Any]:
-    """What the pickled model says about some rows, in a form that compares with `==`."""
-    answers = []
-    try:
-        model = pickle.loads(content)
-        for method in loader.methods_of(model):
-            answer = getattr(model, method)(X[:_PROOF_ROWS])
-            array = answer.toarray() if hasattr(answer, "toarray") else np.asarray(answer)
-            # Rounded, since threads add up in any order.
-            answers.append(str((np.float32(array) if array.dtype.kind == "f" else array).tolist()))
-    except Exception as error:  # noqa: BLE001 - an answer like any other
-        answers.append(type(error).__name__)
-    return answers
 
 
 def _check_nothing_is_missed(content: bytes, X: Any) -> None:
@@ -134,13 +96,13 @@ def _check_nothing_is_missed(content: bytes, X: Any) -> None:
             ) from error
 
 
-def _save_scorer(scorer: Any, path: Path, hidden: scrubbing.Hidden) -> bool:
+def _save_scorer(scorer: Any, path: Path, hidden: Hidden) -> bool:
     """Whether it holds code. Only promotion needs it, so a model is still saved without it."""
     try:
         contents = pickling.dumps(scorer)
     except Exception:  # noqa: BLE001
         contents = pickling.dumps(None)
-    path.write_bytes(scrubbing.scrubbed(contents.pickle, hidden)[0])
+    path.write_bytes(scrubbed(contents.pickle, hidden)[0])
     return contents.has_code
 
 
@@ -162,7 +124,10 @@ def _write_environment(requirements: list[str], folder: Path) -> None:
 
 
 def _describe(estimator: Any, inputs: loader.Spec, folder: Path) -> Model:
-    model = Model(metadata={_KINDS: input_kinds(inputs)})
+    interface = interface_of(estimator, inputs)
+    model = Model(
+        metadata={_INTERFACE: {"inputs": interface.inputs, "offers": [*interface.offers]}}
+    )
     model.add_flavor(
         "sklearn",
         pickled_model=loader.MODEL_FILE,
@@ -207,14 +172,14 @@ def read_model(folder: Path) -> StoredModel:
     return StoredModel(estimator, scorers.get(_SCORER_FILE), inputs, others or {})
 
 
-def read_input_kinds(mlmodel: Path) -> dict[str, str]:
-    """As `input_kinds`, from the MLmodel file of any model. Empty where that does not say."""
+def read_interface(mlmodel: Path) -> Interface:
+    """From the MLmodel file. For a model that other code wrote, the signature tells some of it."""
     model = Model.load(mlmodel)
-    if (kinds := (model.metadata or {}).get(_KINDS)) is not None:
-        return dict(kinds)
+    if stored := (model.metadata or {}).get(_INTERFACE):
+        return Interface(stored["inputs"], tuple(stored["offers"]))
     if (schema := model.get_input_schema()) is None:
-        return {}
+        return Interface()
     if schema.has_input_names():
-        return dict.fromkeys(schema.input_names(), "")
+        return Interface(dict.fromkeys(schema.input_names(), ""))
     width = schema.inputs[0].shape[-1] if schema.is_tensor_spec() else len(schema.inputs)
-    return {unnamed_columns(max(1, width)): ""}
+    return Interface({unnamed_columns(max(1, width)): ""})

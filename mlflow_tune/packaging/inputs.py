@@ -18,6 +18,7 @@ from mlflow_tune.packaging.loader import (
     methods_of,
     spelling_key,
 )
+from mlflow_tune.records import Interface
 
 
 def describe_inputs(estimator: Any, X: Any) -> Spec:
@@ -41,7 +42,11 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
             return {"kind": "texts", "column": column, "series": isinstance(X, pd.Series)}
     with suppress(ValueError):  # rows of different lengths
         if (array := np.asarray(X)).ndim == 2 and (array is X or array.dtype.kind in "biuf"):
-            return {"kind": "array", "dtype": array.dtype, "width": array.shape[1]}
+            spec = {"kind": "array", "dtype": array.dtype, "width": array.shape[1]}
+            if array.dtype == object:  # a list of such rows arrives with its numbers as text
+                typed = pd.DataFrame(array).infer_objects()
+                spec["cells"] = [_column(column, closed=False) for _, column in typed.items()]
+            return spec
     return {"kind": "other"}
 
 
@@ -103,12 +108,15 @@ def _words(column: pd.Series, read: Spec | None) -> dict[str, str] | None:
     return {spelling_key(word): word for word in counts.index[counts > 1]}
 
 
-def input_kinds(inputs: Spec) -> dict[str, str]:
-    """What callers must send: the kind of each column, by its name."""
+def interface_of(estimator: Any, inputs: Spec) -> Interface:
+    offers = ["give probabilities"] * hasattr(estimator, "predict_proba")
     if inputs["kind"] == "frame":
-        return {str(each["name"]): each.get("values", each)["kind"] for each in inputs["columns"]}
+        kinds = {str(each["name"]): each.get("values", each)["kind"] for each in inputs["columns"]}
+        return Interface(kinds, tuple(offers))
+    if inputs["kind"] == "texts" and (name := inputs["column"]["name"]) is not None:
+        offers.append(f"find the column {name} in a table")
     width = 1 if inputs["kind"] == "texts" else inputs.get("width")
-    return {unnamed_columns(width): ""} if width else {}
+    return Interface({unnamed_columns(width): ""} if width else {}, tuple(offers))
 
 
 def unnamed_columns(count: int) -> str:

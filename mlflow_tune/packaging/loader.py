@@ -66,7 +66,7 @@ def is_code(text: str) -> bool:
 def spelling_key(text: str) -> str:
     """Equal for spellings that differ only in spacing, a final period or a word's letter case."""
     bare = _SPACING.sub("", text).removesuffix(".")
-    folded = bare.casefold()
+    folded = unicodedata.normalize("NFKC", bare).casefold()
     is_word = folded in _SHORT_WORDS or len({*filter(str.isalpha, folded)}) > 2
     return (
         folded
@@ -127,7 +127,7 @@ def prepare(data: Any, inputs: Spec) -> Any:
     if kind == "sparse":
         return data if sparse.issparse(data) else sparse.csr_matrix(data, dtype=inputs["dtype"])
     if kind == "array" and not sparse.issparse(data):
-        return _array(np.ascontiguousarray(data), inputs["dtype"], inputs["width"])
+        return _array(data, inputs)
     return data
 
 
@@ -141,9 +141,13 @@ def _text_column(data: Any, name: Any) -> pd.Series:
     return frame.iloc[:, 0]
 
 
-def _array(values: Any, dtype: Any, width: int) -> Any:
+def _array(data: Any, inputs: Spec) -> Any:
+    dtype, width = inputs["dtype"], inputs["width"]
+    values = np.ascontiguousarray(data, dtype=object if "cells" in inputs else None)
     if values.ndim != 2 or values.shape[1] != width:
         raise ValueError(f"This model takes rows of {width} columns, not the shape {values.shape}.")
+    if "cells" in inputs:
+        return _frame(pd.DataFrame(values), inputs["cells"]).to_numpy(object)
     if dtype.kind not in "biuf" or values.dtype == dtype:
         return values
     return values.astype(dtype if dtype.kind == "f" else float)

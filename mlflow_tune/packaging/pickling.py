@@ -10,6 +10,7 @@ import pickle
 import threading
 import types
 import typing
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from sys import modules as imported
@@ -34,6 +35,8 @@ class Contents(typing.NamedTuple):
     has_code: bool  # bytecode, which only this minor version of Python can run
     left_behind: list[str]  # globals of its code that cannot be pickled, such as a connection
     constants: set[str]  # the texts among the globals and class attributes of its code
+    in_use: set[str]  # those of them that code other than a `fit` mentions
+    passwords: set[str]  # held by objects such as a parsed URI
 
 
 def dumps(value: object) -> Contents:
@@ -46,7 +49,12 @@ def dumps(value: object) -> Contents:
     proof.load()
     modules = frozenset(pickler.modules | proof.modules)
     left_behind = sorted(pickler.left_behind)
-    return Contents(content, modules, pickler.has_code, left_behind, pickler.constants)
+    texts = pickler.constants
+    in_use = {text for name in pickler.names_in_use & texts.keys() for text in texts[name]}
+    constants = set[str]().union(*texts.values())
+    return Contents(
+        content, modules, pickler.has_code, left_behind, constants, in_use, pickler.passwords
+    )
 
 
 def _write(value: object, *, lenient: bool) -> tuple["_Pickler", bytes]:
@@ -66,7 +74,9 @@ class _Pickler(cloudpickle.Pickler):
         self.names = names
         self.modules: set[str] = set()
         self.left_behind: set[str] = set()
-        self.constants: set[str] = set()
+        self.constants: dict[str, set[str]] = defaultdict(set)
+        self.names_in_use: set[str] = set()
+        self.passwords: set[str] = set()
         self.has_module = self.has_code = False
         self._lenient = lenient
         self._is_carried = functools.cache(origins.is_carried)
@@ -85,6 +95,11 @@ class _Pickler(cloudpickle.Pickler):
             return type(value), (value.func,), {"attrname": value.attrname}
         if isinstance(value, _CACHED_FUNCTION | typing.TypeVar | typing.NewType):
             return self._reduce_named(value)
+        has_password = hasattr(type(value), "password") or "password" in getattr(
+            value, "__dict__", ()
+        )
+        if has_password and isinstance(password := value.password, str):
+            self.passwords.add(password)
         return NotImplemented
 
     def _reduce_module(self, module: types.ModuleType) -> Any:
@@ -115,7 +130,9 @@ class _Pickler(cloudpickle.Pickler):
             # Without its tracking id, or loading would overwrite the methods of the live class.
             return make, (*arguments[:-2], None, arguments[-1]), *rest
         self.has_code = True
-        self.names |= bytecode.names_in(code.__code__)
+        self.names |= (names := bytecode.names_in(code.__code__))
+        if not code.__name__.lstrip("_").startswith(("fit", "partial_fit", "init__")):
+            self.names_in_use |= names
         self._sift(rest[0][1]["__globals__"])
         return self._with_imports(code, reduced)
 
@@ -139,7 +156,7 @@ class _Pickler(cloudpickle.Pickler):
         """Goes through what a module or a class holds, as opposed to what the model has learnt."""
         for name, value in list(namespace.items()):
             if not name.startswith("__"):
-                self.constants.update(_texts_in(value))
+                self.constants[name].update(_texts_in(value))
             if type(value) in _GUARDS:  # an import would make a lock anew, so loading does too
                 self._guards.add(id(value))
             elif self._lenient and not _can_travel(value):

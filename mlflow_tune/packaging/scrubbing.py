@@ -1,52 +1,42 @@
 """Takes secrets out of a finished pickle, wherever in the model or its code they lie.
 
-A value from the environment is read from there again when the model loads. Where its variable is
-not set, `${NAME}` stands in its place. A password in a URI becomes `***`.
+A value from the environment is read from there again when the model loads. A password
+becomes `***`.
 """
 
+import importlib
 import io
+import operator
 import os
 import pickle
 import pickletools
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from mlflow_tune.credentials import PASSWORD, environment_secrets
+from mlflow_tune.credentials import PASSWORD
 
-_SHORTEST_SETTING = 8  # shorter values equal some constant by chance
+LOST = ""  # in place of a variable's name, for a secret that cannot be read again
 _LONGEST_BYTES = 10_000  # longer ones are the contents of arrays
-_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-][\w+=./-]{19,}")
 _HINTS = (b"://", b"assword=", b"asswd=", b"ASSWORD=", b"pwd=", b"PWD=", b"Pwd=")
 
 
 @dataclass(frozen=True)
 class Hidden:
-    """Names of environment variables, by their values."""
+    """Values, each with the name of the environment variable that holds it."""
 
     anywhere: Mapping[str, str]
-    as_whole_text: Mapping[str, str]
-
-
-def secrets() -> Hidden:
-    """Variables that are named like a secret, or whose value looks like a token."""
-    tokens = {name: value for name, value in os.environ.items() if _TOKEN.fullmatch(value)}
-    return Hidden({value: name for name, value in (tokens | environment_secrets()).items()}, {})
-
-
-def with_settings(hidden: Hidden, constants: Collection[str]) -> Hidden:
-    """Also any other variable whose value is among the `constants` of the model's code."""
-    held = {value: name for name, value in os.environ.items() if value in constants}
-    settings = {value: name for value, name in held.items() if len(value) >= _SHORTEST_SETTING}
-    return Hidden(hidden.anywhere, settings)
+    as_whole_text: Mapping[str, str] = field(default_factory=dict)
+    required: Collection[str] = ()  # loading fails without these. Others read `${NAME}` if unset.
+    learnt: Collection[str] = ()  # texts from the data, which stay as they are
 
 
 def scrubbed(
     content: bytes, hidden: Hidden, *, as_if_unset: bool = False
 ) -> tuple[bytes, set[str]]:
-    """The pickle without secrets, and the variables that it now reads; "" for a URI's password."""
+    """The pickle without secrets, and the variables that it now reads, or LOST."""
     values = [*hidden.anywhere, *hidden.as_whole_text]
     if not any(needle in content for needle in (*_HINTS, *map(os.fsencode, values))):
         return content, set()
@@ -67,6 +57,8 @@ def _recipe(value: Any, hidden: Hidden, found: set[str], as_if_unset: bool) -> A
     if isinstance(value, bytes):
         recipe = _recipe(value.decode("latin-1"), hidden, found, as_if_unset)
         return recipe and _Call(str.encode, (recipe, "latin-1"))
+    if value in hidden.learnt:
+        return None
     names = {**hidden.anywhere, **hidden.as_whole_text}
     inside = [each for each in hidden.anywhere if each in value]
     inside = [value] if value in names else sorted(inside, key=len, reverse=True)
@@ -74,13 +66,20 @@ def _recipe(value: Any, hidden: Hidden, found: set[str], as_if_unset: bool) -> A
     rest = [PASSWORD.sub(r"\1***", part) for part in parts[::2]]
     if not inside and rest == parts:
         return None
-    found.update([names[part] for part in parts[1::2]] + [""] * (rest != parts[::2]))
+    found.update([names[part] for part in parts[1::2]] + [LOST] * (rest != parts[::2]))
     parts[::2] = rest
-    parts[1::2] = [
-        f"${{{name}}}" if as_if_unset else _Call(os.getenv, (name, f"${{{name}}}"))
-        for name in map(names.__getitem__, parts[1::2])
-    ]
+    parts[1::2] = [_reading(names[part], hidden, as_if_unset) for part in parts[1::2]]
     return _Call(str.join, ("", parts))
+
+
+def _reading(name: str, hidden: Hidden, as_if_unset: bool) -> Any:
+    if name == LOST or as_if_unset:
+        return "***" if name == LOST else f"${{{name}}}"
+    value = _Call(os.getenv, (name, f"${{{name}}}"))
+    if name in hidden.required:  # `os.environ` itself would be pickled with all that it holds
+        environment = _Call(getattr, (_Call(importlib.import_module, ("os",)), "environ"))
+        value = _Call(operator.getitem, (environment, name))
+    return _Call(str.strip, (value,))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import numpy as np
 from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import TuneError
-from mlflow_tune.packaging.folder import StoredModel, read_input_kinds, read_model
+from mlflow_tune.packaging.folder import StoredModel, read_interface, read_model
+from mlflow_tune.records import Interface
 from mlflow_tune.seen_rows import SeenRows
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.run import OpenRun
@@ -29,9 +30,9 @@ def fetch_model(store: Store, model_uri: str) -> StoredModel:
     return _read(store, model_uri, "", read_model)
 
 
-def fetch_input_kinds(store: Store, model_uri: str) -> dict[str, str]:
-    """What callers must send. No code is run."""
-    return _read(store, model_uri, "MLmodel", read_input_kinds)
+def fetch_interface(store: Store, model_uri: str) -> Interface:
+    """How the model is called. No code is run."""
+    return _read(store, model_uri, "MLmodel", read_interface)
 
 
 def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:

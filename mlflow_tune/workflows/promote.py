@@ -9,14 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mlflow_tune.analysis.phrases import listed
 from mlflow_tune.analysis.promotion import (
     Decision,
     Evidence,
     Rules,
     Unfair,
     Version,
-    changed_inputs,
+    broken_calls,
     decide,
 )
 from mlflow_tune.credentials import redact
@@ -159,13 +158,13 @@ def _judge(
 def _unless_inputs_changed(store: Store, decision: Decision, champion: Version) -> Decision:
     both = decision.challenger, champion
     try:
-        changed = changed_inputs(*(models.fetch_input_kinds(store, each.uri) for each in both))
+        changed = broken_calls(*(models.fetch_interface(store, each.uri) for each in both))
     except TuneError as error:
         reason = f"The inputs of the two cannot be compared. {error} {_ALLOW}"
         return replace(decision, outcome="refused", reason=reason)
     if not changed:
         return decision
-    reason = f"But it needs inputs that the champion's callers do not send: {listed(changed, 20)}."
+    reason = f"But {', and '.join(changed)}."
     return replace(decision, outcome="kept", reason=f"{decision.reason} {reason} {_ALLOW}")
 
 

@@ -19,12 +19,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 import mine_helpers
 
-COSTS = {"miss": 5}
+COSTS = {"miss": 5, "calls": 0, "alarm": 1}
+CAP = 7
 CALLS, UNUSED = [], 1
 
 @functools.cache
 def power():
+    '''Its docstring.'''
     return 1
+
+@functools.singledispatch
+def extra(value):
+    return 0.0
+
+@extra.register
+def _(value: int):
+    return 0.25
 
 class Base(TransformerMixin, BaseEstimator):
     shift, count = 0.0, 0
@@ -41,9 +51,13 @@ class Step(Base):
 
     def transform(self, X):
         from mine_late import late
-        return mine_helpers.scaled(X) ** power() + self.offset + late()  # a comment
+        return mine_helpers.scaled(X) ** power() + self.offset + late() + extra(1)  # a comment
 
 def profit(y_true, y_pred):
+    global CAP
+    CAP = CAP or 9
+    COSTS.setdefault("alarm", 1)
+    COSTS["calls"] += 1
     totals = []
     totals.append(np.sum(y_true == y_pred) - COSTS["miss"] * np.sum(y_true > y_pred))
     return totals[0]
@@ -91,6 +105,8 @@ def search_after(monkeypatch):
         ("FACTOR = 2", "FACTOR = 3", "FACTOR"),
         ("return 0\n", "return 10\n", "late"),
         ('"miss": 5', '"miss": 50', "COSTS"),
+        ("CAP = 7", "CAP = 8", "CAP"),
+        ("0.25", "0.75", "_"),
     ],
 )
 def test_resuming_after_an_edit_is_refused_by_its_name(client, search_after, old, new, named):
@@ -106,6 +122,7 @@ def test_comments_unused_names_and_the_codes_own_counters_change_nothing(client,
         search,
         search_after("a comment", "\n\n        # two"),
         search_after("[], 1", "[], 22"),
+        search_after("Its docstring", "Other words"),
     ):
         assert TrackedSearch(again, resume="last").fit(X, y).run_id_ == first.run_id_
 

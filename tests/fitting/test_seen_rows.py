@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction import DictVectorizer
@@ -91,3 +92,19 @@ def test_the_hashes_lie_with_the_run_and_not_with_the_model(client):
         (search.run_id_, "artifacts", "seen_rows", "model.npz")
     ]
     assert one_hash not in pickle.dumps(search)
+
+
+def test_a_training_row_is_seen_under_a_new_id_or_none(client):
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(row=range(300))
+    columns = make_column_transformer(("passthrough", list("abcde")))
+    search = tracked(make_pipeline(columns, DecisionTreeClassifier()), frame, y)
+    for rows in (frame.assign(row=frame["row"] + 1000), frame.drop(columns="row")):
+        with pytest.raises(InputError, match="trained on 100 of these 100 rows"):
+            score_holdout(search.run_id_, rows[:100], y[:100])
+
+
+def test_the_stored_model_is_scored_even_if_the_one_in_memory_was_fitted_again(client):
+    search = tracked(DecisionTreeClassifier(), X[:200], y[:200])
+    expected = search.score(X[200:], y[200:])
+    search.best_estimator_.fit(X, y)
+    assert search.score_holdout(X[200:], y[200:]) == expected < 1

@@ -261,3 +261,12 @@ def test_an_array_with_too_many_columns_is_refused(container):
     model = served(LinearRegression().fit(X[:, :3], X[:, 0]), X[:, :3])
     with pytest.raises(ValueError, match="rows of 3 columns"):
         model.predict(container(X))
+
+
+def test_rows_of_text_and_numbers_keep_their_types_as_lists_and_over_rest():
+    X = pd.DataFrame({"plan": ["a", "b", "c"] * 8, "seats": [1, 2] * 12}).to_numpy()
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    estimator = make_pipeline(encoder, LogisticRegression()).fit(X, X[:, 1] == 2)
+    model, expected = served(estimator, X), estimator.predict_proba(X)
+    np.testing.assert_array_equal(model.predict(X.tolist(), params=PROBA), expected)
+    np.testing.assert_array_equal(post(model, {"inputs": X.tolist(), "params": PROBA}), expected)

@@ -1,18 +1,23 @@
 """No secret reaches the store: not in a model, and not in a record."""
 
+import os
 import pickle
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote, urlparse
 
 import mlflow.pyfunc
 import numpy as np
+import pandas as pd
 import pytest
+import sqlalchemy
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from mlflow_tune import TrackedSearch, TuneError, compare
 from mlflow_tune.packaging import scrubbing
@@ -94,6 +99,8 @@ def test_a_token_that_predicting_needs_is_read_where_the_model_loads(step_class,
     monkeypatch.delenv("API_TOKEN")
     with pytest.raises(RuntimeError, match="needs the environment variable API_TOKEN"):
         mlflow.pyfunc.load_model("model")
+    with pytest.raises(KeyError, match="API_TOKEN"):
+        mlflow.sklearn.load_model("model")
 
 
 def test_a_plain_setting_that_predicting_needs_is_part_of_the_model(step_class, monkeypatch):
@@ -104,8 +111,41 @@ def test_a_plain_setting_that_predicting_needs_is_part_of_the_model(step_class, 
     assert TOKEN.encode() not in Path("model/model.pkl").read_bytes()
 
 
+def test_a_setting_that_no_training_row_brings_out_stays_too(step_class):
+    saved(step_class("(1 + (str(X[0, 0]) == PLACE))")())
+    assert SETTING.encode() in Path("model/model.pkl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda: sqlalchemy.make_url(os.environ["DATABASE_URL"]),
+        lambda: sqlalchemy.make_url("mysql://ada:l1teral-pw@db/features"),
+        lambda: urlparse("mysql://ada:l1teral-pw@db/features"),
+        lambda: "mysql://ada:l1teral/pw@db/features",
+        lambda: os.environ["PADDED_TOKEN"].strip(),
+        lambda: f"https://host/?auth={quote(os.environ['PADDED_TOKEN'].strip(), safe='')}",
+    ],
+)
+def test_secrets_that_were_parsed_trimmed_or_quoted(step_class, monkeypatch, source):
+    monkeypatch.setenv("DATABASE_URL", "mysql://ada:from-3nv@db/features")
+    monkeypatch.setenv("PADDED_TOKEN", "padd3d+t0ken=\n")
+    saved(step_class()(source()))
+    content = Path("model/model.pkl").read_bytes()
+    assert [each for each in (b"from-3nv", b"l1teral", b"padd3d") if each in content] == []
+
+
+def test_a_category_that_looks_like_a_password_is_what_the_model_learnt():
+    pages = pd.DataFrame({"page": ["/home"] * 300 + ["/login?password=forgotten1"] * 4})
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(pages, pages.index >= 300)
+    save_model(model, pages, Path("model"))
+    np.testing.assert_array_equal(
+        mlflow.pyfunc.load_model("model").predict(pages), model.predict(pages)
+    )
+
+
 def test_a_model_that_needs_a_written_password_is_not_saved(step_class):
-    with pytest.raises(TuneError, match="take that from an environment variable"):
+    with pytest.raises(TuneError, match="read it from an environment variable"):
         saved(step_class("len(DATABASE)")())
 
 
@@ -120,6 +160,8 @@ TEXTS = st.lists(st.text(max_size=5) | st.just(TOKEN)).map("".join)
 def test_a_scrubbed_pickle_loads_as_it_was_where_the_variable_is_set(monkeypatch, value):
     monkeypatch.setenv("API_TOKEN", TOKEN)
     value = [value, value, TOKEN, np.arange(20_000)]
-    content, _ = scrubbing.scrubbed(pickle.dumps(value, protocol=5), scrubbing.secrets())
+    content, _ = scrubbing.scrubbed(
+        pickle.dumps(value, protocol=5), scrubbing.Hidden({TOKEN: "API_TOKEN"})
+    )
     assert TOKEN.encode() not in content
     np.testing.assert_equal(pickle.loads(content), value)

@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, TunedThresholdClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.first_champion import share_promoted
@@ -79,6 +82,40 @@ def test_a_version_that_needs_a_new_column_waits_until_that_is_allowed():
     assert result["gain"] > 0 and (result["outcome"], result["champion"]) == ("kept", 1)
     assert "do not send: c and d. Once the callers are ready" in result["reason"]
     assert facts_of("promote", "m", "--allow-new-inputs")["champion"] == 2
+
+
+def register_model(model, X=X[:1500], y=y[:1500]):
+    TrackedSearch(GridSearchCV(model, {}, scoring="roc_auc"), register_as="m", seed=0).fit(X, y)
+
+
+def fresh_file(labels):
+    pd.DataFrame(X[1500:]).assign(label=labels[1500:]).to_csv("new.csv", index=False)
+    return {"data": "new.csv", "target": "label"}
+
+
+def test_models_whose_classes_have_other_names_are_not_compared():
+    register_model(LogisticRegression(), y=np.array(["No", "Yes"])[y[:1500]])
+    assert promote("m").promoted
+    renamed = np.array(["stayed", "churned"])[y]
+    register_model(DecisionTreeClassifier(max_depth=1), y=renamed[:1500])
+    assert "spell their classes differently" in promote("m", **fresh_file(renamed)).reason
+
+
+def test_a_threshold_that_the_estimator_tunes_itself_is_guarded_too():
+    tuner = TunedThresholdClassifierCV(LogisticRegression(), scoring="f1", cv=2)
+    register_model(make_pipeline(StandardScaler(), tuner))
+    assert promote("m").promoted
+    register_model(make_pipeline(StandardScaler(), LogisticRegression(C=1e-4)))
+    assert "threshold of version 1" in promote("m", min_gain=-1).reason
+    assert "clearly worse in f1" in promote("m", min_gain=-1, **fresh_file(y)).reason
+
+
+def test_a_version_without_probabilities_waits_too():
+    register_model(LogisticRegression())
+    assert promote("m").promoted
+    register_model(LinearSVC())
+    assert "cannot give probabilities" in promote("m", min_gain=-1).reason
+    assert promote("m", min_gain=-1, allow_new_inputs=True).promoted
 
 
 def test_the_first_champions_test_allows_for_all_compared_searches(client):
