@@ -80,6 +80,8 @@ def _column(
     held = pd.api.types.infer_dtype(column)
     if dtype.kind == "M" or held == "date":
         return spec | {"kind": "date", "format": date_format}
+    if held == "boolean":
+        return spec | {"kind": "truth", "missing": next(iter(column[column.isna()]), np.nan)}
     return spec | (_text(column, read) if held == "string" else {"kind": "other"})
 
 

@@ -291,6 +291,12 @@ def _categories(column: pd.Series, spec: Spec) -> pd.Series:
     return pd.Series(categorical, index=column.index)
 
 
+def _truths(column: pd.Series, spec: Spec) -> pd.Series:
+    """True, False and missing cells, which pandas holds as objects."""
+    truths = _numbers(column, {**spec, "dtype": pd.BooleanDtype()}).astype("boolean")
+    return truths.astype(object).where(truths.notna(), spec["missing"])
+
+
 def _others(column: pd.Series, spec: Spec) -> pd.Series:
     return column.astype(spec["dtype"])
 
@@ -300,11 +306,13 @@ _CONVERTERS = {
     "text": _texts,
     "date": _dates,
     "category": _categories,
+    "truth": _truths,
     "other": _others,
 }
 _WANTED = {
     "number": "numbers, spelt as in the training file or with a point for decimals",
     "text": "text",
+    "truth": "true or false",
     "date": "dates, spelt as in the training file or as 2024-01-31",
     "category": "values of the same type as its categories",
     "other": "values of the type that the model was trained on",

@@ -9,6 +9,10 @@ from pandas.api import types
 _ID_WORDS = {"id", "pid", "uid", "uuid", "guid", "idx", "#"}
 _ID_NAMES = {"index", "key", "rowid"}  # alone: a price index is no identifier
 _NUMBER_WORDS = {"no", "nr", "number", "code"}  # as in an account number, or a count
+_PEOPLE = re.compile(
+    r"(patient|subject|participant|person|customer|client|user|member|account|household|mrn)"
+    r"(no|nr|num|number|code|key|name)?"
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _FEW_ROWS = 20  # below this, values are all different by chance
 
@@ -39,6 +43,17 @@ def is_identifier(column: pd.Series) -> bool:
         return bool(distinct == 1 and values.min() in (0, 1) and values.max() <= len(column))
     is_prose = values.head(1000).astype(str).str.contains(" ").mean() > 0.5
     return bool(distinct > 0.95 and not is_prose)
+
+
+def names_people(column: pd.Series) -> bool:
+    return has_identifier_name(column) or bool(_PEOPLE.fullmatch("".join(_words(column))))
+
+
+def without_common_value(ids: pd.Series) -> pd.Series:
+    """An id such as 0, which a fifth of all rows have, stands for none."""
+    counts = ids.value_counts()
+    is_common = len(counts) >= _FEW_ROWS and counts.iloc[0] > len(ids) / 5
+    return ids.mask(ids == counts.index[0]) if is_common else ids
 
 
 def could_be_repeating_id(column: pd.Series) -> bool:

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.project.config import Config, Data, Folds, Holdout, Section
 from mlflow_tune.project.safe_yaml import MAX_BYTES, parse_yaml
+from mlflow_tune.project.tables.names import matching
 
 BUNDLED = "sklearn:"
 _SECTIONS: dict[str, type[Section]] = {"data": Data, "holdout": Holdout, "cv": Folds}
@@ -65,6 +66,10 @@ def _with_option(section: dict[str, Any], key: str, value: Any) -> dict[str, Any
         # Added to the config's, since a column that leaks the target must not slip back in.
         dropped = section.get("drop") or []
         value = [*(dropped if isinstance(dropped, list) else [dropped]), *value]
+    if name == "keep" and (dropped := section.get("drop")):
+        dropped = [str(each) for each in (dropped if isinstance(dropped, list) else [dropped])]
+        kept = {name for typed in value for name in matching(typed, dropped)}
+        section |= {"drop": [name for name in dropped if name not in kept]}
     if name == "path":
         return section | _data_option(value, in_study="each" in section)
     return section | {name: value}

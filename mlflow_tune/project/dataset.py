@@ -9,7 +9,7 @@ import pandas as pd
 from mlflow_tune import fingerprints, twins
 from mlflow_tune.analysis.phrases import counted
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.columns import is_identifier
+from mlflow_tune.project.columns import is_identifier, without_common_value
 from mlflow_tune.project.config import Config
 from mlflow_tune.project.leaks import repeating_id, telltale_columns
 from mlflow_tune.project.presets import Task
@@ -148,8 +148,8 @@ def _with_groups(
         )
     notes.append(f"{repeats}, so its rows stay together. To use it as a feature, pass --keep.")
     # Named as the groups, a column would cost the rows that have no id.
-    config = config if frame[name].hasnans else config.but(cv=config.cv.but(groups=name))
-    return config, _in_one_form(frame[name])
+    ids = without_common_value(frame[name])
+    return config if ids.hasnans else config.but(cv=config.cv.but(groups=name)), _in_one_form(ids)
 
 
 def _in_one_form(keys: pd.Series) -> pd.Series:
@@ -202,7 +202,11 @@ def _rows(
 
 
 def _with_copies_known(rows: Rows, notes: list[str]) -> Rows:
-    first = twins.originals(rows.X, rows.y)
+    undated = rows.X.select_dtypes(exclude=["datetime", "datetimetz"])
+    # A row is a copy under a later date too, as in two exports, unless the run is about time.
+    by_undated = rows.times is None and 0 < undated.shape[1] < rows.X.shape[1]
+    first = twins.originals(undated, rows.y) if by_undated else None
+    first = twins.originals(rows.X, rows.y) if first is None else first
     if first is None:
         return rows
     copies = int((first != np.arange(len(rows))).sum())

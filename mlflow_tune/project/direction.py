@@ -20,19 +20,21 @@ def higher_is_better(name: str, scorer: Any, y: pd.Series, task: Task) -> bool:
     if task == "classification":
         rows = np.union1d(rows, np.flatnonzero(~y.duplicated()))
     y, kind = y.iloc[rows], _Classes if task == "classification" else _Numbers
-    truth, scores, problem = y.to_numpy(), [], "it gave them the same score"
+    truth, scores, raised = y.to_numpy(), [], ""
     for predicted in (truth, *kind.poor(truth)):
         try:
             with leaving_no_trace():
                 scores.append(float(scorer(kind(predicted, truth), y.to_frame(), y)))
         except Exception as error:  # noqa: BLE001 - the function is the user's
             scores.append(np.nan)
-            problem = f"it raised {type(error).__name__}: {error}"
+            raised = raised or f"{type(error).__name__}: {error}"
     leads = scores[0] - np.array(scores[1:])
     is_higher, is_lower = (leads > 0).any(), (leads < 0).any()
     if is_higher != is_lower:
         return bool(is_higher)
-    problem = "poor ones scored both higher and lower" if is_higher else problem
+    if raised and np.isnan(scores).all():
+        raise InputError(f"{name} cannot score {y.name!r}, as it raised {raised}. Correct it.")
+    problem = "poor ones scored both higher and lower" if is_higher else "none scored differently"
     raise InputError(
         f"Trying {name} on perfect and on poor predictions did not show whether higher is better: "
         f"{problem}. Say which, with make_scorer(function, greater_is_better=…), and name that."

@@ -3,12 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from mlflow_tune.project.columns import could_be_repeating_id, has_identifier_name, numeric_columns
+from mlflow_tune.project.columns import (
+    could_be_repeating_id,
+    names_people,
+    numeric_columns,
+    without_common_value,
+)
 
 _FEWEST_ROWS = 30  # in fewer, a column may follow the target by chance
 _SAMPLE_ROWS = 2000
 _MOST_SUMMANDS = 200  # beyond this, looking would cost more than a fit
 _FEW_VALUES = 20
+_FEW_BLANKS = 0.1
 _TELLING = 0.1  # the share of the target's variance that an id must explain to matter
 
 
@@ -26,6 +32,15 @@ def telltale_columns(X: pd.DataFrame, y: pd.Series, *, classes: bool) -> list[st
 
 
 def _gives_away(column: pd.Series, y: pd.Series, classes: bool) -> bool:
+    """With its blanks as a value of their own, or else in all rows but a few blank ones."""
+    if _fixes(column, y, classes):
+        return True
+    filled = column.notna().to_numpy()
+    is_enough = 1 - _FEW_BLANKS <= filled.mean() < 1 and y[filled].nunique() == y.nunique()
+    return bool(is_enough) and _fixes(column[filled], y[filled], classes)
+
+
+def _fixes(column: pd.Series, y: pd.Series, classes: bool) -> bool:
     values, labels = pd.factorize(column, use_na_sentinel=False)[0], pd.factorize(y)[0]
     if not _is_constant_within(values, labels):
         return False
@@ -53,7 +68,10 @@ def _is_constant_within(values: np.ndarray, labels: np.ndarray) -> bool:
 
 def _summands(X: pd.DataFrame, y: pd.Series) -> list[str]:
     numbers = X[numeric_columns(X)].astype(float)
-    numbers = numbers.loc[:, np.isfinite(numbers).all() & (numbers.nunique() > 1)]
+    numbers = numbers.loc[:, np.isfinite(numbers).mean() >= 1 - _FEW_BLANKS]
+    complete = np.isfinite(numbers).all(axis=1)
+    numbers, y = numbers[complete], y[complete]
+    numbers = numbers.loc[:, numbers.nunique() > 1]
     if not 0 < numbers.shape[1] <= min(_MOST_SUMMANDS, len(y) / 2) or y.nunique() < 2:
         return []
     scaled, target = ((each - each.mean()) / each.std() for each in (numbers, y.astype(float)))
@@ -68,20 +86,17 @@ def repeating_id(X: pd.DataFrame, y: pd.Series, *, classes: bool, must_matter: b
     It is named like an id, or else its rows always agree on the target. Of several, it is the one
     whose rows agree most.
     """
+    ids = {name: without_common_value(X[name]) for name in X if could_be_repeating_id(X[name])}
     agreement = {
         name: _agreement(column, y, classes)
-        for name, column in X.items()
+        for name, column in ids.items()
         if could_be_repeating_id(column)
     }
     least = _TELLING if must_matter else -np.inf
     found = [
         name
         for name, share in agreement.items()
-        if (
-            share > least
-            if has_identifier_name(X[name])
-            else _is_unnamed_id(X[name], y, share, classes)
-        )
+        if (share > least if names_people(X[name]) else _is_unnamed_id(X[name], y, share, classes))
     ]
     return max(found, key=agreement.__getitem__, default=None)
 

@@ -1,5 +1,6 @@
 """From a config's `scoring` to scorers that fit the target."""
 
+import functools
 import inspect
 import re
 from typing import Any
@@ -87,6 +88,21 @@ def _with_positive(scorer: Any, positive: Label | None) -> Any:
     return make_scorer(metric, greater_is_better=sign > 0, response_method=response, **options)
 
 
+def _taking_pos_label(metric: Any) -> Any:
+    signature = inspect.signature(metric)
+    if "pos_label" in signature.parameters:
+        return metric
+
+    @functools.wraps(metric)
+    def with_pos_label(*arguments: Any, pos_label: Any = None, **keywords: Any) -> Any:
+        return metric(*arguments, **keywords)
+
+    added = inspect.Parameter("pos_label", inspect.Parameter.KEYWORD_ONLY, default=None)
+    parameters = sorted([*signature.parameters.values(), added], key=lambda each: each.kind)
+    vars(with_pos_label)["__signature__"] = signature.replace(parameters=parameters)
+    return with_pos_label
+
+
 def _users_scorer(reference: str, task: Task, positive: Label | None, y: pd.Series) -> Any:
     """A scorer `(estimator, X, y)` as it is; a metric `(y_true, y_pred)` made into one."""
     function = imported(reference, "scorer")
@@ -104,6 +120,9 @@ def _users_scorer(reference: str, task: Task, positive: Label | None, y: pd.Seri
         )
     wants_probabilities = re.search("prob|score", required[1].name)
     response = "predict_proba" if wants_probabilities and task == "classification" else "predict"
+
+    if response == "predict_proba" and positive not in (None, max(y.unique())):
+        function = _taking_pos_label(function)  # or it would get the last class's probability
 
     def made(higher: bool) -> Any:
         scorer = make_scorer(function, greater_is_better=higher, response_method=response)

@@ -23,11 +23,13 @@ from mlflow_tune.project.training import config_of
 
 
 def with_columns_for(models: Sequence[StoredModel], rows: Rows, config: Config) -> Rows:
-    """A champion may read columns that this run has dropped."""
-    needed = _columns(models)
-    if needed <= set(rows.X.columns):
+    """A champion may read columns that this run has dropped, or has not read as text."""
+    is_text = all(
+        rows.X[name].dtype.kind == "O" for name in _text_columns(models) if name in rows.X
+    )
+    if is_text and _columns(models) <= set(rows.X.columns):
         return rows
-    return replace(rows, X=_read(config.data, needed).frame.loc[rows.X.index])
+    return replace(rows, X=_read(config.data, models).frame.loc[rows.X.index])
 
 
 def read_trial(
@@ -46,7 +48,7 @@ def read_trial(
         data = data.but(encoding=None, decimal=None, date_order=None, sheet=None)
     lists = {"text": [*data.text, *options.text], "missing": [*data.missing, *options.missing]}
     data = data.but(path=str(path), **given | lists)
-    table = _read(data, _columns(models))
+    table = _read(data, models)
     frame, notes = table.frame, list(table.notes)
     target = find_column(frame, target or data.target or table.target or _spare(frame, models))
     groups = next((each.groups for each in trainings if each.groups), None)
@@ -67,8 +69,15 @@ def _columns(models: Sequence[StoredModel]) -> set[Any]:
     return {name for model in models for name in model.columns or ()}
 
 
-def _read(data: Data, needed: set[Any]) -> Table:
-    return read_source(data.but(drop=[name for name in data.drop if name not in needed]))
+def _text_columns(models: Sequence[StoredModel]) -> list[str]:
+    specs = (spec for model in models for spec in model.inputs.get("columns", ()))
+    return [str(spec["name"]) for spec in specs if spec.get("values", spec)["kind"] == "text"]
+
+
+def _read(data: Data, models: Sequence[StoredModel]) -> Table:
+    """What any model takes as text is read as written. Each model then converts it for itself."""
+    unused = [name for name in data.drop if name not in _columns(models)]
+    return read_source(data.but(drop=unused, text=[*data.text, *_text_columns(models)]))
 
 
 def _spare(frame: pd.DataFrame, models: Sequence[StoredModel]) -> str:

@@ -42,6 +42,10 @@ class Contender:
     model: StoredModel
     seen: SeenRows | None
 
+    @property
+    def classes(self) -> Any:
+        return getattr(self.model.estimator, "classes_", None)
+
     def features(self, rows: Rows) -> Any:
         try:
             return features_for(self.model, rows.X)
@@ -215,7 +219,7 @@ def _scored(
     notes: list[str],
 ) -> Evidence:
     """Both by one scorer: the challenger's, since that is what the team asks for now."""
-    _check_same_classes(contenders)
+    check_same_classes(*(each.classes for each in contenders))
     judge = next((each for each in contenders if each.model.scorer and each.version.record), None)
     if judge is None or judge.version.record is None:
         raise Unfair("No scorer is stored with the model.")
@@ -242,9 +246,8 @@ def _scored(
     return replace(paired(scorer, scoring), notes=tuple(notes), checks=checks)
 
 
-def _check_same_classes(contenders: Sequence[Contender]) -> None:
+def check_same_classes(*known: Any) -> None:
     """One may know a rare class more. Under other names, no score of one would mean anything."""
-    known = [getattr(each.model.estimator, "classes_", ()) for each in contenders]
     classes = [set(each.tolist()) if isinstance(each, np.ndarray) else set() for each in known]
     if not (classes[0] <= classes[-1] or classes[0] >= classes[-1]):
         raise Unfair("They spell their classes differently, so callers would get other labels.")

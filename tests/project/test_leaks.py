@@ -94,6 +94,26 @@ def test_of_two_ids_the_one_that_tells_the_target_groups_and_rows_without_it_sta
     )
 
 
+def test_a_column_named_for_people_is_an_id_though_their_targets_vary():
+    frame = (
+        patients()
+        .rename(columns={"patient_id": "Patient"})
+        .assign(churned=lambda it: it.a + it.b**2)
+    )
+    assert plan_for(frame).config.cv.groups == "Patient"
+
+
+def test_an_id_that_most_rows_share_stands_for_none():
+    referrers = np.where(np.arange(300) % 5, 0, 1 + np.arange(300) // 10)
+    plan = plan_for(coin_flips().assign(referrer_id=referrers))
+    assert plan.data.groups.nunique() == 240 + 30 and 50 < len(plan.holdout) < 70
+
+
+def test_copies_are_found_under_another_export_date():
+    exports = pd.concat([coin_flips().assign(export=day) for day in ("2024-01-31", "2024-02-29")])
+    assert "Found 300 copies" in notes(plan_for(exports))
+
+
 def test_a_key_that_would_part_a_patients_rows_is_refused():
     with pytest.raises(InputError, match=r"'patient_id' repeats.*Make it the holdout's key"):
         plan_for(patients().assign(visit=np.arange(400)), holdout={"key": "visit"})
@@ -118,9 +138,11 @@ ECHOES = {
 
 
 @pytest.mark.parametrize("echo", ECHOES)
-def test_a_column_from_which_the_class_follows_is_set_aside(echo):
+@pytest.mark.parametrize("blanks", [0, 3])
+def test_a_column_from_which_the_class_follows_is_set_aside(echo, blanks):
     frame, noise = numbers(), np.random.default_rng(0).random(120).round(4)
     frame["status"] = ECHOES[echo](frame["churned"] == "yes", noise)
+    frame["status"] = frame["status"].mask(frame.index < blanks * ("empty" not in echo))
     plan = plan_for(frame)
     assert list(plan.data.X) == ["tenure", "spend"]
     assert "follows from them exactly: status." in notes(plan)
@@ -131,6 +153,9 @@ def test_the_parts_of_a_sum_and_its_logarithm_are_set_aside():
     frame = numbers().assign(churned=lambda it: it.tenure + it.spend, age=np.arange(120) % 7)
     assert "exactly: tenure, spend." in notes(plan_for(frame))
     assert "exactly" not in notes(plan_for(frame, data={"drop": "spend"}))
+    assert "exactly" in notes(plan_for(frame.assign(spend=frame["spend"].mask(frame.index < 3))))
+    config = write_config(frame, data={"drop": ["spend", "tenure"]})
+    assert load_config(config, {"data.keep": ["Spend"]}).data.drop == ["tenure"]
     logged = frame.assign(spend=np.log(frame["churned"]))
     assert list(plan_for(logged).data.X) == ["tenure", "age"]
 

@@ -1,11 +1,12 @@
 """Whether a metric is maximised follows from trying it, whatever it is called."""
 
+import mlflow.sklearn
 import numpy as np
 import pytest
 
 from mlflow_tune.engine.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError
-from tests.support.commands import numbers, plan_for
+from tests.support.commands import facts_of, numbers, plan_for, write_config
 
 HERE = "tests.project.test_metric_direction"
 
@@ -60,8 +61,25 @@ def test_the_direction_is_found_and_said(name, target, better):
 
 @pytest.mark.parametrize(
     ("name", "why"),
-    [("bias", "both higher and lower"), ("nothing", "same score"), ("broken", "KeyError")],
+    [
+        ("bias", "both higher and lower.*make_scorer"),
+        ("nothing", "none scored differently.*make_scorer"),
+        ("broken", "KeyError"),
+    ],
 )
 def test_a_metric_that_the_trial_does_not_settle_is_refused(name, why):
-    with pytest.raises(InputError, match=f"{why}.*make_scorer"):
+    with pytest.raises(InputError, match=why):
         plan_with(name, "spend")
+
+
+def brier(y_true, y_prob):
+    return np.mean(((np.asarray(y_true) == "gone") - y_prob) ** 2)
+
+
+def test_a_metric_of_probabilities_gets_those_of_the_positive_label(client):
+    frame = numbers().replace({"churned": {"yes": "gone", "no": "stayed"}})
+    keys = {"scoring": f"{HERE}:brier", "model": "linear", "data": {"positive": "gone"}}
+    facts = facts_of("run", write_config(frame, **keys))
+    assert f"For {HERE}:brier, lower is better." in facts["notes"]
+    model, held = mlflow.sklearn.load_model(facts["model_uri"]), plan_for(frame, **keys).holdout
+    assert facts["holdout_score"] == -brier(held.y, model.predict_proba(held.X)[:, 0])

@@ -128,3 +128,13 @@ def test_a_common_zero_is_no_mark_for_missing():
 
 def test_an_arff_file_whose_rows_end_in_a_comma(shared_data):
     assert read_table(shared_data / "weka" / "bank8FM.arff").frame.shape == (8192, 9)
+
+
+def test_true_and_false_with_blanks_are_served_from_their_text():
+    Path("a.csv").write_text("x,y\nTRUE,1\nFALSE,2\n,3\n")
+    frame = read_table(Path("a.csv")).frame
+    inputs = describe_inputs(None, frame)
+    served = loader.prepare(pd.DataFrame({"x": ["TRUE", "false", ""], "y": 1}), inputs)
+    pd.testing.assert_series_equal(served["x"], frame["x"])
+    with pytest.raises(ValueError, match="true or false"):
+        loader.prepare(pd.DataFrame({"x": ["banana"], "y": 1}), inputs)

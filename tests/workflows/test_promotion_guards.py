@@ -84,6 +84,15 @@ def test_a_version_that_needs_a_new_column_waits_until_that_is_allowed():
     assert facts_of("promote", "m", "--allow-new-inputs")["champion"] == 2
 
 
+def test_each_version_reads_the_rows_as_it_was_trained_to():
+    codes = np.array(["01", "02", "03", "04"])[2 * y + np.arange(2000) % 2]
+    frame = TABLE.assign(id=TABLE.index, zip=np.where(np.arange(2000) % 9, codes, "01"))
+    keys = {"holdout": {"key": "id"}, "model": "linear"}
+    first = run(frame, data={"text": "zip"}, **keys)
+    second = run(frame, data={"drop": "zip"}, **keys)
+    assert (second["outcome"], second["champion_score"]) == ("kept", first["challenger_score"])
+
+
 def register_model(model, X=X[:1500], y=y[:1500]):
     TrackedSearch(GridSearchCV(model, {}, scoring="roc_auc"), register_as="m", seed=0).fit(X, y)
 

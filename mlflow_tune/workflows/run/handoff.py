@@ -59,6 +59,7 @@ def _check_evidence_will_come(plan: Plan, champion: Version, store: Store) -> No
     split = _split(plan)
     kind, rows = evidence.fair_rows(split, split.training(), champion.training)
     contender = evidence.load(store, champion, before_refit=kind != "time")
+    evidence.check_same_classes(contender.classes, plan.data.y.unique())
     contender.features(with_columns_for([contender.model], rows, plan.config))
 
 
