@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - cachetools>=5
       - click>=8.2
       - cloudpickle>=3
       - filelock>=3.15
@@ -26,4 +27,5 @@ dependencies:
       - scikit-learn>=1.8,<2
       - scipy>=1.12
       - skrub>=0.7
+      - tenacity>=8.2
       - optuna>=4

@@ -12,9 +12,9 @@ import click
 import numpy as np
 import pandas as pd
 
-from mlflow_tune.project.config_file import load_config
-from mlflow_tune.workflows.run.job import Job
-from mlflow_tune.workflows.run.table import run_table
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.run.one_table import run_table
+from mlflow_tune.run.run_request import RunRequest
 
 ROWS = 300
 CASES = {
@@ -31,8 +31,8 @@ def is_promoted(seed, signal, options, name):
     pd.DataFrame(X).add_prefix("x").assign(y=labels).to_csv("table.csv", index=False)
     options = options | {"data.target": "y", "scoring": "roc_auc", "seed": seed}
     config = load_config("table.csv", options | {"register_as": f"{name}-{signal}-{seed}"})
-    with mock.patch("mlflow_tune.workflows.compare.publish"):  # nobody looks at the pictures
-        return run_table(Job(config, "sqlite:///mlflow.db", promote=True)).facts["promoted"]
+    with mock.patch("mlflow_tune.comparison.compare.publish"):  # nobody looks at the pictures
+        return run_table(RunRequest(config, "sqlite:///mlflow.db", promote=True)).facts["promoted"]
 
 
 def share_promoted(case, signal, tries):

@@ -26,7 +26,7 @@ CLI = [sys.executable, "-m", "mlflow_tune"]
 IN_PYTHON = """
 import sys
 from mlflow_tune import TrackedSearch, compare
-from mlflow_tune.project.config_file import load_config
+from mlflow_tune.project.config.loading import load_config
 from mlflow_tune.project.plan import make_plan
 
 plan = make_plan(load_config(sys.argv[1]))

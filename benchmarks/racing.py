@@ -12,7 +12,8 @@ from sklearn import clone
 from sklearn.utils import resample
 
 from benchmarks.workloads import data_folder, forest_search, keel
-from mlflow_tune.engine.run import Options, run_search
+from mlflow_tune.engine.run_search import run_search
+from mlflow_tune.engine.work import EngineOptions
 
 CANDIDATES, MOST_TREES, MOST_ROWS = 64, 100, 1000
 FEWER_FITS, MOST_LOSS = 2.5, 0.002
@@ -33,7 +34,7 @@ class FitCounter:
 
 def run(search, X, y, race):
     search, counter = clone(search), FitCounter()
-    run_search(search, X, y, {}, Options(race=race), counter)
+    run_search(search, X, y, {}, EngineOptions(race=race), counter)
     return counter.fits, search.best_score_
 
 

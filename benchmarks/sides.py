@@ -30,7 +30,7 @@ class _Everything(frozenset):
 
 def unaudited(search, X, y, name):
     """The product with every shortcut taken as proven, to show what the audit costs."""
-    with mock.patch("mlflow_tune.engine.run.Verdicts", partial(Verdicts, _Everything())):
+    with mock.patch("mlflow_tune.engine.run_search.Verdicts", partial(Verdicts, _Everything())):
         return product(search, X, y, name)
 
 

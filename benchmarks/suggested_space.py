@@ -20,17 +20,18 @@ from joblib import Parallel, delayed
 from scipy import stats
 from sklearn import clone
 
-from mlflow_tune.analysis.comparison.budgets import expected_best
-from mlflow_tune.analysis.importance.study import Study
-from mlflow_tune.analysis.importance.suggestion import to_sklearn
-from mlflow_tune.engine.run import Options, run_search
-from mlflow_tune.engine.seeds import seeded
+from mlflow_tune.comparison.budgets import expected_best
+from mlflow_tune.engine.run_search import run_search
+from mlflow_tune.engine.work import EngineOptions
+from mlflow_tune.importance.space_config import space_as_config
+from mlflow_tune.importance.study import Study
+from mlflow_tune.importance.suggestion import to_sklearn
+from mlflow_tune.project.data.sources import study_sources
 from mlflow_tune.project.plan import make_plan
-from mlflow_tune.project.sources import study_sources
-from mlflow_tune.report.importance.config import space_as_config
-from mlflow_tune.workflows.run.stored_files import stored_config
-from mlflow_tune.workflows.run.study import config_for_one
-from mlflow_tune.workflows.searches import find_searches
+from mlflow_tune.run.many_tables import config_for_one
+from mlflow_tune.run.stored_files import stored_config
+from mlflow_tune.search.lookup import find_searches
+from mlflow_tune.search.seeds import seeded
 
 SUGGESTED, ORIGINAL, TIMED = 10, 20, 5
 COLUMNS = ["suggested, 10", "original, 20", "original, 10", "suggested, s", "original, s"]
@@ -53,7 +54,7 @@ def run(plan, **settings):
     search.set_params(refit=False, n_jobs=1, return_train_score=False, **settings)
     search = seeded(search, plan.config.seed).search
     started = time.process_time()
-    run_search(search, plan.train.X, plan.train.y, {}, Options(), Unheard())
+    run_search(search, plan.train.X, plan.train.y, {}, EngineOptions(), Unheard())
     return search.best_score_, time.process_time() - started
 
 

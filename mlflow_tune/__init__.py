@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 from mlflow_tune.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from mlflow_tune.comparison.compare import Comparison, compare
     from mlflow_tune.distributions import int_loguniform
     from mlflow_tune.errors import InputError, StoreError, TuneError, TuneWarning
-    from mlflow_tune.search import TrackedSearch
-    from mlflow_tune.tpe import TPESearchCV
-    from mlflow_tune.workflows.analyze import Analysis, analyze
-    from mlflow_tune.workflows.autolog import autolog
-    from mlflow_tune.workflows.compare import Comparison, compare
-    from mlflow_tune.workflows.promote import Promotion, promote
-    from mlflow_tune.workflows.searches import register, score_holdout
+    from mlflow_tune.importance.analyze import Analysis, analyze
+    from mlflow_tune.promotion.promote import Promotion, promote
+    from mlflow_tune.search.autolog import autolog
+    from mlflow_tune.search.lookup import register, score_holdout
+    from mlflow_tune.search.tracked_search import TrackedSearch
+    from mlflow_tune.strategies.tpe import TPESearchCV
 
 __all__ = [
     "Analysis",
@@ -39,13 +39,13 @@ __all__ = [
 _HOMES = {
     "distributions": ["int_loguniform"],
     "errors": ["InputError", "StoreError", "TuneError", "TuneWarning"],
-    "search": ["TrackedSearch"],
-    "tpe": ["TPESearchCV"],
-    "workflows.analyze": ["Analysis", "analyze"],
-    "workflows.autolog": ["autolog"],
-    "workflows.compare": ["Comparison", "compare"],
-    "workflows.promote": ["Promotion", "promote"],
-    "workflows.searches": ["register", "score_holdout"],
+    "search.tracked_search": ["TrackedSearch"],
+    "strategies.tpe": ["TPESearchCV"],
+    "importance.analyze": ["Analysis", "analyze"],
+    "search.autolog": ["autolog"],
+    "comparison.compare": ["Comparison", "compare"],
+    "promotion.promote": ["Promotion", "promote"],
+    "search.lookup": ["register", "score_holdout"],
 }
 
 

@@ -36,3 +36,11 @@ def redact(text: str) -> str:
     for secret in environment_secrets().values():
         text = text.replace(secret, "***")
     return PASSWORD.sub(r"\1***", text)
+
+
+URI_CREDENTIALS = re.compile(r"(?<=://)[^/].*@", re.DOTALL)
+
+
+def without_credentials(uri: str) -> str:
+    """Return a store's URI for showing, even if its password is not well formed."""
+    return redact(URI_CREDENTIALS.sub("", uri))

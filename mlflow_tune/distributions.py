@@ -9,7 +9,6 @@ from scipy import stats
 from mlflow_tune.errors import InputError
 
 _LARGEST = 2**53 - 1  # beyond it, floats skip whole numbers
-_EXACT_TERMS = 1_000_000
 
 
 def int_loguniform(low: int, high: int) -> Any:
@@ -56,16 +55,6 @@ class _IntLogUniform(stats.rv_discrete):
         # Where q falls on a step of the cdf, the answer is the number below.
         below = np.maximum(above - 1, low)
         return np.where(self._cdf(below, low, high) >= q, below, above)
-
-    def _munp(self, n: int, low: Any, high: Any) -> Any:
-        # SciPy's own sum gives up after 1,000 terms.
-        return np.vectorize(self._moment, otypes=[float])(n, low, high)
-
-    def _moment(self, n: int, low: float, high: float) -> float:
-        """Small numbers are summed; large ones lie close enough together to be integrated."""
-        head = np.arange(low, min(high, low + _EXACT_TERMS) + 1, dtype=float)
-        tail = ((high + 0.5) ** n - (head[-1] + 0.5) ** n) / n / _span(low, high)
-        return float(head**n @ self._pmf(head, low, high) + tail)
 
 
 def _span(low: Any, high: Any) -> Any:

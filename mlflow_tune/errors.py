@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from mlflow_tune.credentials import redact
+
 
 class TuneError(Exception):
     """A failure with a message that is complete without its traceback."""
@@ -34,3 +36,16 @@ def unknown(kind: str, word: object, choices: Iterable[object]) -> InputError:
         return InputError(f"Unknown {kind} {word!r}: did you mean {match}?")
     listed = ", ".join(names[:20]) + (", …" if len(names) > 20 else "")
     return InputError(f"Unknown {kind} {word!r}. Choose from: {listed}.")
+
+
+# When every fit fails, scikit-learn quotes whole tracebacks. These lines of them say nothing.
+_NOISE = (" ", "Traceback", "---", "Below are", "You can try", "It is very", "During", "The above")
+
+
+def reason_of(error: BaseException) -> str:
+    if isinstance(error, TuneError):
+        return redact(str(error))
+    lines = (
+        line for line in str(error).strip().splitlines() if line and not line.startswith(_NOISE)
+    )
+    return redact(f"{type(error).__name__}: {' '.join(dict.fromkeys(lines))}")[:2000]

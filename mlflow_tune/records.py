@@ -268,5 +268,9 @@ class SearchRecord:
         return winner if winner.is_sound(self.metric) else None
 
     @property
+    def is_halving(self) -> bool:
+        return any(each.resources is not None for each in self.candidates)
+
+    @property
     def n_failed(self) -> int:
         return sum(each.error is not None for each in self.candidates)

@@ -1,15 +1,18 @@
 """Parameter values as plain data, and as people read them."""
 
+import ast
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.digests import digest
+from mlflow_tune.plain_text import for_json, shortened
 from mlflow_tune.records import Opaque, Value
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -50,7 +53,7 @@ def _printed(value: object) -> str:
 def label(value: Value) -> str:
     """Short, for names, tables and axes."""
     text = _float_label(value) if isinstance(value, float) else str(value)
-    return text if len(text) <= 60 else f"{text[:59]}…"
+    return shortened(text, 60)
 
 
 def _float_label(value: float) -> str:
@@ -87,12 +90,25 @@ def distinct(values: Iterable[Value]) -> list[Value]:
     return sorted({value_key(value): value for value in values}.values(), key=value_key)
 
 
-def for_json(value: Value) -> Any:
-    """A plain value as strict JSON holds it: None for what is not finite, text for an object."""
-    if isinstance(value, dict):
-        return {str(key): for_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [for_json(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else repr(value)
+def last_step(estimator: str) -> str:
+    """Return the model at the end of a printed estimator, such as `Pipeline(PCA, Ridge)`."""
+    node = _parsed(estimator)
+    while isinstance(node, ast.Call) and node.args and ast.unparse(node.func) == "Pipeline":
+        node = node.args[-1]
+    return ast.unparse(node) if node else estimator
+
+
+def for_config(value: Value) -> Any:
+    """Return a value as a config spells it. An estimator's settings are read from how it prints."""
+    with suppress(ValueError):
+        match isinstance(value, Opaque) and _parsed(value.text):
+            case ast.Call(ast.Name(name), [], keywords):
+                params = {each.arg: ast.literal_eval(each.value) for each in keywords}
+                return {"class": name, **({"params": for_json(params)} if params else {})}
+    return for_json(value)
+
+
+def _parsed(printed: str) -> ast.expr | None:
+    with suppress(SyntaxError, ValueError):
+        return ast.parse(printed, mode="eval").body
+    return None

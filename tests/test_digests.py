@@ -211,3 +211,13 @@ def test_a_closures_settings_count_and_its_counters_do_not():
     counting()
     assert digest(counting) == before
     assert digest(cheap) != digest(scorer_for({"miss": 5})[1])
+
+
+def test_our_own_searches_keep_their_digests_wherever_their_code_lies():
+    from sklearn.linear_model import Ridge
+
+    from mlflow_tune import TPESearchCV, TrackedSearch, int_loguniform
+
+    search = TPESearchCV(Ridge(), {"alpha": int_loguniform(1, 9)})
+    assert digest(search) == "1cdf588b54c43f066c33eb9e4fc2d244"
+    assert digest(TrackedSearch(search)) == "5099f812e09f70b204a76d2bf2dd1627"

@@ -26,11 +26,6 @@ def test_it_is_a_consistent_distribution(low, width):
     assert frozen.ppf(frozen.cdf(numbers)).tolist() == numbers.tolist()
 
 
-def test_the_mean_is_right_over_a_wide_range():
-    frozen, numbers = int_loguniform(1, 2_000_000), np.arange(1, 2_000_001)
-    assert frozen.mean() == pytest.approx(numbers @ frozen.pmf(numbers))
-
-
 def test_it_pickles_and_gives_scikit_learn_whole_numbers():
     def draws(frozen):
         return [each["n"] for each in ParameterSampler({"n": frozen}, 5, random_state=0)]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mlflow_tune import __version__
-from mlflow_tune.cli import options
+from mlflow_tune.cli import flags
 from mlflow_tune.cli.launcher import Launchable, enter_folder
 from mlflow_tune.cli.output import Output, reported
 
@@ -29,11 +29,11 @@ def main(from_folder: str | None) -> None:
 
 @main.command(cls=Launchable)
 @click.argument("source", metavar="CONFIG.yaml|DATA")
-@options.config
+@flags.config
 @click.option("--dask", metavar="ADDRESS", help="Fit on the Dask cluster of this scheduler.")
 @click.option("--resume", metavar="RUN|last", help="Continue a run, fitting only what it lacks.")
 @click.option("--promote", is_flag=True, help="Make the new version champion unless it is worse.")
-@options.allow_new_inputs
+@flags.allow_new_inputs
 @reported
 def run(
     source: str,
@@ -49,56 +49,56 @@ def run(
     Takes a config file, a table (CSV, Parquet, xlsx, ARFF, …) or sklearn:NAME. To repeat a run,
     give runs:/RUN/config.yaml. Options override the config.
     """
-    config = options.load(source, settings, tracking_uri)
+    config = flags.load(source, settings, tracking_uri)
 
-    from mlflow_tune.workflows.run.job import Job
-    from mlflow_tune.workflows.run.study import run_study
-    from mlflow_tune.workflows.run.table import run_table
+    from mlflow_tune.run.many_tables import run_study
+    from mlflow_tune.run.one_table import run_table
+    from mlflow_tune.run.run_request import RunRequest
 
-    command = options.as_typed(without="resume")
-    job = Job(config, tracking_uri, resume, promote, dask, command, allow_new_inputs)
-    result = run_study(job) if config.data.each else run_table(job)
+    command = flags.as_typed(without="resume")
+    request = RunRequest(config, tracking_uri, resume, promote, dask, command, allow_new_inputs)
+    result = run_study(request) if config.data.each else run_table(request)
     return Output(result.facts, result.pages, result.lines, result.failure)
 
 
 @main.command(cls=Launchable)
 @click.argument("source", metavar="DATA")
-@options.config
+@flags.config
 @reported
 def init(source: str, tracking_uri: str | None, **settings: Any) -> Output:
     """Print the config that `run` would use, commented, to edit."""
-    config = options.load(source, settings, tracking_uri)
+    config = flags.load(source, settings, tracking_uri)
 
-    from mlflow_tune.workflows import init
+    from mlflow_tune.run import initial_config
 
-    text = init.init(config)
+    text = initial_config.init(config)
     return Output({"config": text}, lines=text.splitlines())
 
 
 @main.command(cls=Launchable)
-@options.runs
-@options.html
+@flags.runs
+@flags.html
 @reported
 def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which search won, and whether the difference is real.
 
     RUN is an id, a unique id prefix or a name. A run that holds searches stands for them.
     """
-    from mlflow_tune.workflows import compare
+    from mlflow_tune.comparison import compare
 
     return _with_report(compare.compare(*runs, tracking_uri=tracking_uri, launcher=True), html)
 
 
 @main.command(cls=Launchable)
-@options.runs
-@options.html
+@flags.runs
+@flags.html
 @reported
 def analyze(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which parameters mattered, and what to tune next.
 
     RUN is a search, or a run that holds several, such as a study.
     """
-    from mlflow_tune.workflows import analyze
+    from mlflow_tune.importance import analyze
 
     return _with_report(analyze.analyze(*runs, tracking_uri=tracking_uri, launcher=True), html)
 
@@ -117,19 +117,19 @@ def _with_report(result: Any, html: Path | None) -> Output:
 @click.option(
     "--min-gain", type=float, default=0.0, metavar="X", help="The least gain that counts."
 )
-@options.allow_new_inputs
+@flags.allow_new_inputs
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and move nothing.")
 @click.option("--force", metavar="REASON", help="Promote whatever the evidence, as to roll back.")
-@options.reading
+@flags.reading
 @reported
 def promote(model: str, **settings: Any) -> Output:
     """Move `champion` to the challenger, unless that is worse.
 
     Keeping the champion is a result, not a failure: the exit code is 0.
     """
-    from mlflow_tune.workflows import promote
+    from mlflow_tune.promotion import promote
 
-    read_options = options.pop_read_options(settings)
+    read_options = flags.pop_read_options(settings)
     result = promote.promote(model, read_options=read_options, **settings)
     return Output(result.to_json(), [result])
 
@@ -138,7 +138,7 @@ def promote(model: str, **settings: Any) -> Output:
 @reported
 def sync(tracking_uri: str | None) -> Output:
     """Deliver the records that an outage left in this folder."""
-    from mlflow_tune.workflows import sync
+    from mlflow_tune.tracking.delivery import sync
 
     result = sync.sync(tracking_uri)
     failure = (

@@ -2,10 +2,9 @@
 
 import os
 import shlex
-import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -66,30 +65,16 @@ def find_source(source: str) -> str:
 
 
 def _use_launchers_database() -> None:
-    """A relative SQLite URI names another file here than it did for the launcher."""
+    """Make a relative SQLite URI absolute, as the launcher meant it in its own folder."""
     run_id, uri = os.environ.get("MLFLOW_RUN_ID"), os.environ.get("MLFLOW_TRACKING_URI", "")
     path = Path(uri.removeprefix(_SQLITE))
     if not (run_id and uri.startswith(_SQLITE)) or path.is_absolute():
         return
-    for folder in _folders_up_the_process_tree():
-        if _holds_run(folder / path, run_id):
-            os.environ["MLFLOW_TRACKING_URI"] = f"{_SQLITE}{folder / path}"
-            return
-
-
-def _folders_up_the_process_tree() -> Iterator[Path]:
     import psutil
 
-    yield Path.cwd()
-    for process in psutil.Process().parents():
-        with suppress(psutil.Error):
-            yield Path(process.cwd())
-
-
-def _holds_run(database: Path, run_id: str) -> bool:
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            found = connection.execute("SELECT 1 FROM runs WHERE run_uuid = ?", [run_id])
-            return found.fetchone() is not None
-    except sqlite3.Error:
-        return False
+    with suppress(psutil.Error, StopIteration):
+        # The launcher set the variable for its child, so it is the nearest process without it.
+        parents = psutil.Process().parents()
+        launcher = next(it for it in parents if it.environ().get("MLFLOW_RUN_ID") != run_id)
+        if (database := Path(launcher.cwd(), path)).exists():
+            os.environ["MLFLOW_TRACKING_URI"] = f"{_SQLITE}{database}"

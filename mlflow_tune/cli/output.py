@@ -3,7 +3,6 @@
 import functools
 import json
 import logging
-import math
 import os
 import sys
 import traceback
@@ -16,9 +15,9 @@ from typing import Any
 import click
 
 from mlflow_tune.credentials import redact
-from mlflow_tune.errors import InputError, TuneError
+from mlflow_tune.errors import InputError, TuneError, reason_of
+from mlflow_tune.plain_text import for_json
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.workflows.failures import reason_of
 
 _DEBUG = "MLFLOW_TUNE_DEBUG"
 _QUIET_MLFLOW = {
@@ -71,7 +70,7 @@ def _end(output: Output, as_json: bool, failure_code: int) -> None:
     failure = output.failure and redact(output.failure)
     if as_json:
         facts = output.facts | ({"error": failure} if failure else {})
-        click.echo(json.dumps(_as_json(facts), allow_nan=False, default=str))
+        click.echo(json.dumps(for_json(facts), allow_nan=False))
     else:
         _print(output)
     if failure:
@@ -94,17 +93,6 @@ def _printable(text: str) -> str:
     return "\n".join(
         " " * (len(line) - len(line.lstrip(" "))) + one_line(line) for line in text.splitlines()
     )
-
-
-def _as_json(value: Any) -> Any:
-    """JSON has no NaN, so a missing score is null."""
-    if isinstance(value, dict):
-        return {str(key): _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _as_json(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 class _Notes(logging.Handler):

@@ -14,6 +14,11 @@ import numpy as np
 
 # Their functions are known by name: a new release rewrites them, but keeps their meaning.
 _LIBRARIES = {"sklearn", "numpy", "scipy", "pandas", "skrub", *sys.stdlib_module_names}
+# Stored digests name our own classes by the modules in which they were first released.
+_FIRST_HOMES = {
+    "mlflow_tune.search.tracked_search": "mlflow_tune.search",
+    "mlflow_tune.strategies.tpe": "mlflow_tune.tpe",
+}
 _MUTATORS = {"add", "append", "extend", "insert", "pop", "setdefault", "update"}
 
 
@@ -35,6 +40,7 @@ def code_parts(value: Any) -> list[Any]:
 def public_name(value: Any) -> str:
     """Without private submodules, which libraries move between releases."""
     module = getattr(value, "__module__", None) or ""
+    module = _FIRST_HOMES.get(module, module)
     return f"{module.partition('._')[0]}.{getattr(value, '__qualname__', value.__name__)}"
 
 

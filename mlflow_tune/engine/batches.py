@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mlflow_tune.engine.budget import Budget
+from mlflow_tune.engine.compat.seam import Batch
 from mlflow_tune.engine.ledger import Ledger
 from mlflow_tune.engine.pool import Pool
 from mlflow_tune.engine.racing import better_half
 from mlflow_tune.engine.schedule import Blocks
-from mlflow_tune.engine.seam import Batch
-from mlflow_tune.engine.sharing.plan import Group, Planner
+from mlflow_tune.engine.sharing.grouping import Group, Planner
 from mlflow_tune.engine.sharing.verdicts import ANY_ORDER, Verdicts
-from mlflow_tune.engine.work import Report, Task
+from mlflow_tune.engine.work import Task, TaskResult
 
 
 class BatchRun:
@@ -61,19 +61,19 @@ class BatchRun:
             return
         blocks = Blocks(one_worker=self._pool.size == 1)
 
-        def receive(report: Report) -> None:
+        def receive(report: TaskResult) -> None:
             blocks.learn(report)
             self._ledger.add(self._with_order_checked(report))
 
         self._pool.run(self._tasks(missing, folds, blocks, budget), self._batch.folds, receive)
 
-    def _with_order_checked(self, report: Report) -> Report:
+    def _with_order_checked(self, report: TaskResult) -> TaskResult:
         """Only one worker has an order to keep."""
-        is_out_of_turn = report.trials[0].candidate in self._out_of_turn
+        is_out_of_turn = report.outcomes[0].candidate in self._out_of_turn
         if not (report.drew_globally and is_out_of_turn and self._pool.size == 1):
             return report
-        trials = [replace(trial, uses=(ANY_ORDER,)) for trial in report.trials]
-        return replace(report, trials=trials, verdicts=Verdicts(refuted={ANY_ORDER.kind: ""}))
+        outcomes = [replace(outcome, uses=(ANY_ORDER,)) for outcome in report.outcomes]
+        return replace(report, outcomes=outcomes, verdicts=Verdicts(refuted={ANY_ORDER.kind: ""}))
 
     def _noting_turns(self, groups: Iterator[Group]) -> Iterator[Group]:
         for group in groups:

@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 
-from mlflow_tune.engine.sharing.store import STORE
+from mlflow_tune.engine.sharing.cache import CACHE
 
 
 @dataclass
@@ -42,10 +42,10 @@ def delivery(client: Any, token: str) -> Iterator[Callable[[str, Sequence[Any]],
         name = f"{search}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         if name not in sent:
             sent.add(name)
-            client.register_plugin(_Parcel(items, token), name=name)
+            client.register_plugin(_DataPlugin(items, token), name=name)
         return [Ticket(name, position, item) for position, item in enumerate(items)]
 
-    client.register_plugin(_Janitor(search, client.id), name=search)
+    client.register_plugin(_CleanUpPlugin(search, client.id), name=search)
     try:
         yield send
     finally:
@@ -56,7 +56,7 @@ def delivery(client: Any, token: str) -> Iterator[Callable[[str, Sequence[Any]],
             client.unregister_scheduler_plugin(search)
 
 
-class _Parcel(WorkerPlugin):
+class _DataPlugin(WorkerPlugin):
     def __init__(self, items: Sequence[Any], token: str) -> None:
         self._packed = cloudpickle.dumps(items)
         self._token = token
@@ -66,10 +66,10 @@ class _Parcel(WorkerPlugin):
         del self._packed
 
     def teardown(self, worker: Any) -> None:
-        STORE.forget(self._token)
+        CACHE.forget(self._token)
 
 
-class _Janitor(SchedulerPlugin):
+class _CleanUpPlugin(SchedulerPlugin):
     """Clears up after a caller that was killed."""
 
     def __init__(self, search: str, caller: str) -> None:

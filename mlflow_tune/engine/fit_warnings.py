@@ -8,11 +8,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from types import FrameType
 from typing import Any
+
+from mlflow_tune.shared_context import shared
 
 # Python hides these by default, and they say nothing about a candidate.
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
@@ -42,34 +44,15 @@ class _Recorded(Warning, metaclass=_MatchesWhileRecording):
     """As a filter's category: every warning of a recording thread, and none of any other."""
 
 
-class _Hook:
-    """Installed while any search in this process is fitting."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._undo = ExitStack()
-
-    @contextmanager
-    def installed(self, filters: Sequence[Any]) -> Iterator[None]:
-        """`filters` are the caller's, which a worker process would not have."""
-        with self._lock:
-            if not self._users:
-                self._undo.enter_context(warnings.catch_warnings())
-                warnings.filters[:] = filters  # type: ignore[index]
-                warnings.simplefilter("always", _Recorded)
-                warnings.showwarning = partial(_show, warnings.showwarning)
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._undo.close()
-
-
-listening = _Hook().installed
+@shared
+@contextmanager
+def listening(filters: Sequence[Any]) -> Iterator[None]:
+    """Install the hook while any search is fitting. `filters` are the calling process's."""
+    with warnings.catch_warnings():
+        warnings.filters[:] = filters  # type: ignore[index]
+        warnings.simplefilter("always", _Recorded)
+        warnings.showwarning = partial(_show, warnings.showwarning)
+        yield
 
 
 @contextmanager

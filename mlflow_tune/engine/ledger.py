@@ -4,9 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from mlflow_tune.engine.seam import Batch
+from mlflow_tune.engine.compat.seam import Batch
 from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
-from mlflow_tune.engine.work import Report, Trial
+from mlflow_tune.engine.work import FoldOutcome, TaskResult
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Candidate, FoldResult, Value
 from mlflow_tune.values import plain, settings
@@ -26,7 +26,7 @@ class Ledger:
         self._batch = batch
         self._round = round_
         self._announce = announce
-        self._trials: dict[int, dict[int, Trial]] = defaultdict(dict)
+        self._outcomes: dict[int, dict[int, FoldOutcome]] = defaultdict(dict)
         self.finished = _stored_part(batch, stored)  # by position in the batch
         self._hopeful = {
             position
@@ -47,59 +47,59 @@ class Ledger:
         """Whether any candidate has started and has not failed."""
         return bool(self._hopeful)
 
-    def add(self, report: Report) -> None:
+    def add(self, report: TaskResult) -> None:
         self.drew_globally |= report.drew_globally
         self._hear_verdicts(report)
         if self.is_spoilt:
             return
-        for trial in report.trials:
-            self._trials[trial.candidate][report.fold] = trial
-            self.saved_seconds += trial.saved_seconds
-            self.scorer_gave_dict |= trial.scorer_gave_dict
-            if trial.result.error:
-                self._hopeful.discard(trial.candidate)
+        for outcome in report.outcomes:
+            self._outcomes[outcome.candidate][report.fold] = outcome
+            self.saved_seconds += outcome.saved_seconds
+            self.scorer_gave_dict |= outcome.scorer_gave_dict
+            if outcome.result.error:
+                self._hopeful.discard(outcome.candidate)
         try:
             self._finish_complete(report)
         except KeyboardInterrupt:
             self._finish_complete(report)  # the rest of the block is finished work too
             raise
-        last = report.trials[-1]
+        last = report.outcomes[-1]
         if last.raised:
             if last.raised.__traceback__ is None:  # it was left behind in the worker
                 raise last.raised from RuntimeError(f"In a worker:\n{last.result.traceback}")
             raise last.raised
 
-    def _hear_verdicts(self, report: Report) -> None:
+    def _hear_verdicts(self, report: TaskResult) -> None:
         news = {
             k: why for k, why in report.verdicts.refuted.items() if k not in self.verdicts.refuted
         }
         self.verdicts |= report.verdicts
-        for trial in report.trials:
-            self._uses[trial.candidate].update(trial.uses)
+        for outcome in report.outcomes:
+            self._uses[outcome.candidate].update(outcome.uses)
         if faults := {kind: why for kind, why in news.items() if why}:
             kinds, reason = " or ".join(faults), [*faults.values()][-1]
             _log.warning("This search goes on without sharing %s: %s.", kinds, reason)
-        affected = self._uses if news else [trial.candidate for trial in report.trials]
+        affected = self._uses if news else [outcome.candidate for outcome in report.outcomes]
         self.is_spoilt |= not all(map(self.is_sound, affected))
 
     def is_sound(self, position: int) -> bool:
         """Whether the candidate owes nothing to a shortcut that has been refuted."""
         return self.verdicts.allow(self._uses.get(position, ()))
 
-    def _finish_complete(self, report: Report) -> None:
-        for trial in report.trials:
-            folds = self._trials.get(trial.candidate, ())
-            if folds and (trial.raised or len(folds) == len(self._batch.folds)):
-                self.finish(trial.candidate)
+    def _finish_complete(self, report: TaskResult) -> None:
+        for outcome in report.outcomes:
+            folds = self._outcomes.get(outcome.candidate, ())
+            if folds and (outcome.raised or len(folds) == len(self._batch.folds)):
+                self.finish(outcome.candidate)
 
     def finish(self, position: int, *, dropped: bool = False) -> None:
         self.finished[position] = self._so_far(position, dropped)
-        del self._trials[position]
+        del self._outcomes[position]
         self._announce(self.finished[position])
 
     def candidate(self, position: int) -> Candidate | None:
         """A candidate with the folds that it has so far, or None if it has none."""
-        if position in self._trials:
+        if position in self._outcomes:
             return self._so_far(position, dropped=False)
         return self.finished.get(position)
 
@@ -108,14 +108,14 @@ class Ledger:
         return [candidate.folds if candidate else () for candidate in found]
 
     def _so_far(self, position: int, dropped: bool) -> Candidate:
-        trials = [trial for _, trial in sorted(self._trials[position].items())]
+        outcomes = [outcome for _, outcome in sorted(self._outcomes[position].items())]
         resources = self._batch.resources
         return Candidate(
             index=self._batch.first_row + position,
             params=plain(dict(self._batch.params[position])),
-            folds=tuple(trial.result for trial in trials),
-            started=min(trial.started for trial in trials),
-            ended=max(trial.ended for trial in trials),
+            folds=tuple(outcome.result for outcome in outcomes),
+            started=min(outcome.started for outcome in outcomes),
+            ended=max(outcome.ended for outcome in outcomes),
             round=self._round,
             resources=None if resources is None else int(resources[position]),
             dropped=dropped,

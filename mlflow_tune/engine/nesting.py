@@ -1,24 +1,31 @@
-"""Knowing that code runs inside one of our searches, in whichever thread or process."""
+"""Tells whether code runs inside one of our searches."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
-from sklearn import config_context, get_config
+from joblib.parallel import get_active_backend
 
-
-class _Marked(float):
-    """An unchanged setting that carries the mark.
-
-    scikit-learn hands its settings on to every thread and process that an estimator starts,
-    which a thread-local or a context variable would not reach.
-    """
+_is_inside = ContextVar("inside_search", default=False)
+_open_depths: list[int] = []  # how deep in joblib's pools each search of this process runs
 
 
-def marked_as_search() -> AbstractContextManager[None]:
-    mark: AbstractContextManager[None]
-    mark = config_context(working_memory=_Marked(get_config()["working_memory"]))
-    return mark
+@contextmanager
+def marked_as_search() -> Iterator[None]:
+    """Mark the code in this block, and the joblib threads that it starts."""
+    token = _is_inside.set(True)
+    _open_depths.append(depth := _joblib_depth())
+    try:
+        yield
+    finally:
+        _open_depths.remove(depth)
+        _is_inside.reset(token)
 
 
 def inside_search() -> bool:
-    """True in code that runs inside one of our fits or refits."""
-    return isinstance(get_config()["working_memory"], _Marked)
+    """Return True in code that runs inside one of our fits or refits."""
+    return _is_inside.get() or _joblib_depth() > min(_open_depths[:], default=float("inf"))
+
+
+def _joblib_depth() -> int:
+    return int(get_active_backend()[0].nesting_level or 0)

@@ -13,7 +13,7 @@ import joblib
 from joblib.parallel import LokyBackend, get_active_backend
 
 from mlflow_tune.engine import fit_warnings
-from mlflow_tune.engine.work import Fold, Job, Report, Task
+from mlflow_tune.engine.work import Fold, SearchInputs, Task, TaskResult
 from mlflow_tune.engine.worker import run_task
 
 # Takes a key and some data, and gives for each item what a task carries in its place.
@@ -21,23 +21,25 @@ Send: TypeAlias = Callable[[str, Sequence[Any]], Sequence[Any]]
 
 
 class Pool:
-    def __init__(self, parallel: Any, backend: Any, job: Job, send: Send) -> None:
+    def __init__(self, parallel: Any, backend: Any, inputs: SearchInputs, send: Send) -> None:
         self.size: int = joblib.effective_n_jobs(parallel.n_jobs)
         self._parallel = parallel
         self._send = send
-        self._job = job
+        self._inputs = inputs
         # Loky's workers would outlive a killed parent by minutes. Windows cannot tell them.
         watched = isinstance(backend, LokyBackend) and os.name == "posix"
         self._parent = os.getpid() if watched else None
 
     def run(
-        self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[Report], None]
+        self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[TaskResult], None]
     ) -> None:
         """Pass each report to `receive`, in this thread, as its task finishes."""
-        (job,) = self._send("data", [self._job])
+        (inputs,) = self._send("data", [self._inputs])
         sent = self._send("".join(fold.key for fold in folds), folds)
-        calls = (joblib.delayed(_work)(job, sent[task.fold], task, self._parent) for task in tasks)
-        with fit_warnings.listening(self._job.warning_filters):
+        calls = (
+            joblib.delayed(_work)(inputs, sent[task.fold], task, self._parent) for task in tasks
+        )
+        with fit_warnings.listening(self._inputs.warning_filters):
             if self._parallel.return_generator:
                 self._stream(calls, receive)
                 return
@@ -45,7 +47,7 @@ class Pool:
                 for report in self._parallel(block):
                     receive(report)
 
-    def _stream(self, calls: Iterator[Any], receive: Callable[[Report], None]) -> None:
+    def _stream(self, calls: Iterator[Any], receive: Callable[[TaskResult], None]) -> None:
         reports = self._parallel(calls)
         try:
             for report in reports:
@@ -56,7 +58,7 @@ class Pool:
 
 
 @contextmanager
-def open_pool(search: Any, job: Job) -> Iterator[Pool]:
+def open_pool(search: Any, inputs: SearchInputs) -> Iterator[Pool]:
     backend, _ = get_active_backend()
     parallel = joblib.Parallel(
         n_jobs=search.n_jobs,
@@ -65,24 +67,24 @@ def open_pool(search: Any, job: Job) -> Iterator[Pool]:
         batch_size=1,
         return_as="generator_unordered" if backend.supports_return_generator else "list",
     )
-    with _delivery(backend, job) as send, parallel:
-        yield Pool(parallel, backend, job, send)
+    with _delivery(backend, inputs) as send, parallel:
+        yield Pool(parallel, backend, inputs, send)
 
 
-def _delivery(backend: Any, job: Job) -> AbstractContextManager[Send]:
+def _delivery(backend: Any, inputs: SearchInputs) -> AbstractContextManager[Send]:
     if type(backend).__name__ != "DaskDistributedBackend":
         return nullcontext(lambda _, items: items)
     from mlflow_tune.engine.dask_delivery import delivery
 
-    return delivery(backend.client, job.token)
+    return delivery(backend.client, inputs.token)
 
 
-def _work(job: Any, fold: Any, task: Task, parent: int | None) -> Report:
+def _work(inputs: Any, fold: Any, task: Task, parent: int | None) -> TaskResult:
     if parent not in (None, os.getpid()):
         _exit_with(parent)
-    if isinstance(job, Job):
-        return run_task(job, fold, task)
-    return run_task(job.redeem(), fold.redeem(), task)
+    if isinstance(inputs, SearchInputs):
+        return run_task(inputs, fold, task)
+    return run_task(inputs.redeem(), fold.redeem(), task)
 
 
 @cache

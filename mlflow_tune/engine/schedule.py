@@ -7,8 +7,8 @@ shared steps too big to keep. So blocks start at one fit and follow the timings 
 import itertools
 from collections.abc import Iterable, Iterator
 
-from mlflow_tune.engine.sharing.plan import Group
-from mlflow_tune.engine.work import Fit, Report
+from mlflow_tune.engine.sharing.grouping import Group
+from mlflow_tune.engine.work import PlannedFit, TaskResult
 
 _SENT_TASK_SECONDS = 0.04  # long enough for sending it to a worker not to count
 _WORK_PER_REPEAT = 4  # a task should fit for this many times as long as it repeats shared steps
@@ -23,7 +23,7 @@ class Blocks:
         self._wanted_size = 1
         self._group_seconds = 0.0
 
-    def cut(self, groups: Iterable[Group]) -> Iterator[tuple[Fit, ...]]:
+    def cut(self, groups: Iterable[Group]) -> Iterator[tuple[PlannedFit, ...]]:
         for alone, run in itertools.groupby(groups, self._must_run_alone):
             while block := list(itertools.islice(run, 1 if alone else self._size)):
                 yield tuple(fit for group in block for fit in group.fits)
@@ -33,9 +33,9 @@ class Blocks:
         """With one worker, global draws come in a fixed order: a candidate's folds in turn."""
         return self._one_worker and group.may_draw
 
-    def learn(self, report: Report) -> None:
+    def learn(self, report: TaskResult) -> None:
         # The slowest, since candidates that came almost free with another say nothing.
-        slowest = max(trial.ended - trial.started for trial in report.trials)
+        slowest = max(outcome.ended - outcome.started for outcome in report.outcomes)
         self._group_seconds = max(
             slowest - report.repeated_seconds, _MEMORY * self._group_seconds, 1e-6
         )

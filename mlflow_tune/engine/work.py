@@ -10,7 +10,17 @@ import numpy as np
 
 from mlflow_tune.engine.sharing.recipe import Recipe
 from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
+from mlflow_tune.options import SearchOptions
 from mlflow_tune.records import FoldResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions(SearchOptions):
+    """The user's options, and what the tracked fit tells the engine besides."""
+
+    shuffle_seed: int | None = None  # orders the candidates under a time budget
+    echo_warnings: bool = False  # show the fits' warnings, besides recording them
+    full_folds: tuple[FoldResult, ...] = ()  # halving's winner on the full folds, if it is known
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Job:
+class SearchInputs:
     """All that is the same for every fit of a search."""
 
     token: str  # names the search in a worker's store of shared results
@@ -56,7 +66,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Fit:
+class PlannedFit:
     """One candidate, ready to be sent out."""
 
     candidate: int  # its position in the batch
@@ -68,7 +78,7 @@ class Fit:
 class Task:
     """A block of candidates on one fold."""
 
-    fits: tuple[Fit, ...]
+    fits: tuple[PlannedFit, ...]
     fold: int
     n_folds: int
     n_candidates: int
@@ -77,7 +87,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Trial:
+class FoldOutcome:
     """One candidate's outcome on one fold."""
 
     candidate: int
@@ -91,11 +101,11 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Report:
+class TaskResult:
     """The answer to a task."""
 
     fold: int
-    trials: list[Trial]
+    outcomes: list[FoldOutcome]
     repeated_seconds: float = 0.0  # spent on shared steps that did not fit in memory
     drew_globally: bool = False
     verdicts: Verdicts = field(default_factory=Verdicts)

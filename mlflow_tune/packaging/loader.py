@@ -75,9 +75,9 @@ def spelling_key(text: str) -> str:
     )
 
 
-def _load_pyfunc(path: str) -> "Model":
+def _load_pyfunc(path: str) -> "ServedModel":
     inputs = read_inputs(Path(path))
-    return Model(pickle.loads(Path(path, MODEL_FILE).read_bytes()), inputs)
+    return ServedModel(pickle.loads(Path(path, MODEL_FILE).read_bytes()), inputs)
 
 
 def read_inputs(folder: Path) -> Spec:
@@ -97,7 +97,7 @@ def methods_of(estimator: Any) -> list[str]:
     return [name for name in METHODS if hasattr(estimator, name)]
 
 
-class Model:
+class ServedModel:
     def __init__(self, estimator: Any, inputs: Spec) -> None:
         self.estimator = estimator
         self.inputs = inputs

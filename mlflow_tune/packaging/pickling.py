@@ -29,7 +29,7 @@ _GUARDS: dict[type, Any] = {
 }
 
 
-class Contents(typing.NamedTuple):
+class Pickled(typing.NamedTuple):
     pickle: bytes
     modules: frozenset[str]  # what loading and using it imports
     has_code: bool  # bytecode, which only this minor version of Python can run
@@ -39,12 +39,9 @@ class Contents(typing.NamedTuple):
     passwords: set[str]  # held by objects such as a parsed URI
 
 
-def dumps(value: object) -> Contents:
+def dumps(value: object) -> Pickled:
     """Pickle `value`, then prove that it loads with no carried module at hand."""
-    try:
-        pickler, content = _write(value, lenient=False)
-    except Exception:  # noqa: BLE001 - the second attempt raises it again, if it is the value's
-        pickler, content = _write(value, lenient=True)
+    pickler, content = _write(value)
     proof = _Unpickler(io.BytesIO(content))
     proof.load()
     modules = frozenset(pickler.modules | proof.modules)
@@ -52,16 +49,16 @@ def dumps(value: object) -> Contents:
     texts = pickler.constants
     in_use = {text for name in pickler.names_in_use & texts.keys() for text in texts[name]}
     constants = set[str]().union(*texts.values())
-    return Contents(
+    return Pickled(
         content, modules, pickler.has_code, left_behind, constants, in_use, pickler.passwords
     )
 
 
-def _write(value: object, *, lenient: bool) -> tuple["_Pickler", bytes]:
+def _write(value: object) -> tuple["_Pickler", bytes]:
     names: set[str] = set()
     while True:
         known, file = len(names), io.BytesIO()
-        pickler = _Pickler(file, names, lenient)
+        pickler = _Pickler(file, names)
         pickler.dump(value)
         # A module is cut down to the names that the code mentions, and those bring more code.
         if not pickler.has_module or len(names) == known:
@@ -69,7 +66,7 @@ def _write(value: object, *, lenient: bool) -> tuple["_Pickler", bytes]:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: IO[bytes], names: set[str], lenient: bool) -> None:
+    def __init__(self, file: IO[bytes], names: set[str], *, sifts: bool = True) -> None:
         super().__init__(file, protocol=5)
         self.names = names
         self.modules: set[str] = set()
@@ -78,7 +75,7 @@ class _Pickler(cloudpickle.Pickler):
         self.names_in_use: set[str] = set()
         self.passwords: set[str] = set()
         self.has_module = self.has_code = False
-        self._lenient = lenient
+        self._sifts = sifts
         self._is_carried = functools.cache(origins.is_carried)
         self._guards: set[int] = set()
 
@@ -159,7 +156,7 @@ class _Pickler(cloudpickle.Pickler):
                 self.constants[name].update(_texts_in(value))
             if type(value) in _GUARDS:  # an import would make a lock anew, so loading does too
                 self._guards.add(id(value))
-            elif self._lenient and not _can_travel(value):
+            elif self._sifts and not _can_travel(value):
                 self.left_behind.add(name)
                 del namespace[name]
 
@@ -176,7 +173,7 @@ def _can_travel(value: object) -> bool:
     if isinstance(value, type | types.ModuleType) or hasattr(type(value), "__get__"):
         return True
     try:
-        cloudpickle.dumps(value)
+        _Pickler(io.BytesIO(), set(), sifts=False).dump(value)
     except Exception:  # noqa: BLE001 - connections and queues each refuse in their own way
         return False
     return True

@@ -13,14 +13,14 @@ import pandas as pd
 
 from mlflow_tune.credentials import PASSWORD, could_be_secret, environment_secrets
 from mlflow_tune.packaging import loader
-from mlflow_tune.packaging.pickling import Contents
+from mlflow_tune.packaging.pickling import Pickled
 from mlflow_tune.packaging.scrubbing import LOST, Hidden, scrubbed
 
 _SHORTEST_SETTING = 8  # shorter values equal some constant by chance
 _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-][\w+=./-]{19,}")
 
 
-def what_to_hide(contents: Contents, X: Any) -> Hidden:
+def what_to_hide(contents: Pickled, X: Any) -> Hidden:
     """Secrets, and any other value from the environment that only fitting uses.
 
     A value is needed if code other than a `fit` mentions it, or if the model's answers about `X`
@@ -52,7 +52,7 @@ def what_to_hide(contents: Contents, X: Any) -> Hidden:
     return replace(attempt, required=scrubbed(contents.pickle, attempt)[1] - {LOST})
 
 
-def _secrets(contents: Contents) -> dict[str, str]:
+def _secrets(contents: Pickled) -> dict[str, str]:
     """The variables that are named like a secret or look like a token, and all known passwords."""
     tokens = {name: value for name, value in os.environ.items() if _TOKEN.fullmatch(value)}
     uris = {name: value.strip() for name, value in os.environ.items() if PASSWORD.search(value)}
@@ -63,7 +63,7 @@ def _secrets(contents: Contents) -> dict[str, str]:
     return dict.fromkeys(lost, LOST) | variables
 
 
-def _is_setting(value: str, contents: Contents) -> bool:
+def _is_setting(value: str, contents: Pickled) -> bool:
     is_fitting_only = value in contents.constants and value not in contents.in_use
     return is_fitting_only and len(value) >= _SHORTEST_SETTING
 

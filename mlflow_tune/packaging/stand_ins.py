@@ -9,16 +9,19 @@ from typing import Any
 from sklearn.model_selection import RandomizedSearchCV
 
 # By name, since these modules are above this one.
-_TRACKED, _TPE = "mlflow_tune.search", "mlflow_tune.tpe"
-_TRAINING_ONLY = (_TRACKED, _TPE, "mlflow_tune.workflows")
+_TRACKED, _TPE = "mlflow_tune.search.tracked_search", "mlflow_tune.strategies.tpe"
+_TRAINING_ONLY = {
+    *("TrackedSearch", "TPESearchCV", "autolog", "compare", "Comparison", "analyze", "Analysis"),
+    *("promote", "Promotion", "register", "score_holdout"),
+}
 
 
 def stand_in(value: Any) -> tuple[Any, ...] | None:
     """How to pickle `value` as something else, or None to leave it as it is."""
     if isinstance(value, type | FunctionType):
-        is_public = not value.__name__.startswith("_")
-        if is_public and (value.__module__ or "").startswith(_TRAINING_ONLY):
-            return functools.partial, (_call_installed, value.__module__, value.__name__)
+        is_ours = (value.__module__ or "").startswith("mlflow_tune.")
+        if is_ours and value.__name__ in _TRAINING_ONLY:
+            return functools.partial, (_call_installed, "mlflow_tune", value.__name__)
         return None
     home = _home_of(type(value))
     if home == _TRACKED:

@@ -4,17 +4,14 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from mlflow_tune.engine.run import Options, check_options
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config import Config, Search
-from mlflow_tune.project.dataset import load_dataset
-from mlflow_tune.project.folds import make_folds
-from mlflow_tune.project.holdout import split_holdout
-from mlflow_tune.project.named_code import names_code
+from mlflow_tune.project.config.named_code import names_code
+from mlflow_tune.project.config.schema import Config, SearchKeys
+from mlflow_tune.project.data.dataset import load_dataset
+from mlflow_tune.project.data.rows import Rows
+from mlflow_tune.project.data.splits import make_folds, split_holdout
 from mlflow_tune.project.presets import Task
-from mlflow_tune.project.rows import Rows
-from mlflow_tune.project.scorers import task_of_scorer
-from mlflow_tune.project.scoring import ScoringPlan, check_splits, choose_scoring
+from mlflow_tune.project.scoring import ScoringPlan, check_splits, choose_scoring, task_of_scorer
 from mlflow_tune.project.searches import (
     build_estimator,
     build_search,
@@ -24,6 +21,7 @@ from mlflow_tune.project.searches import (
     task_of_model,
 )
 from mlflow_tune.project.user_code import make_importable
+from mlflow_tune.search.checks import check_options
 
 
 @dataclass(frozen=True)
@@ -82,12 +80,12 @@ def _with_preprocessing_decided(config: Config, data: Rows) -> Config:
 
 
 def _planned(
-    name: str, spec: Search, data: Rows, folds: Any, scoring: ScoringPlan, config: Config
-) -> tuple[Search, Any]:
+    name: str, spec: SearchKeys, data: Rows, folds: Any, scoring: ScoringPlan, config: Config
+) -> tuple[SearchKeys, Any]:
     assert config.data.task
     model = spec.model or config.model[0]
     estimator = build_estimator(model, config.data.task, data.X)
     spec = spelt_out(name, spec, model, estimator, config)
     search = build_search(spec, estimator, folds, scoring.scorers, config)
-    check_options(search, Options(race=config.race, time_budget=config.time_budget))
+    check_options(search, config.options)
     return spec, search

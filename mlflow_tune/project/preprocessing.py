@@ -14,8 +14,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.utils import get_tags
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.columns import numeric_columns
-from mlflow_tune.project.models import pipeline_of
+from mlflow_tune.project.data.column_kinds import numeric_columns
+from mlflow_tune.project.estimators import pipeline_of
 
 _STEP_NAMES = {
     "tablevectorizer": "vectorize",

@@ -11,7 +11,7 @@ Task = Literal["classification", "regression"]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preset:
     estimator: str
     params: dict[str, Any]
     space: dict[str, Any]
@@ -19,10 +19,10 @@ class Recipe:
 
 def _for_both_tasks(
     family: str, params: dict[str, Any], space: dict[str, Any]
-) -> dict[Task, Recipe]:
+) -> dict[Task, Preset]:
     return {
-        "classification": Recipe(f"{family}Classifier", params, space),
-        "regression": Recipe(f"{family}Regressor", params, space),
+        "classification": Preset(f"{family}Classifier", params, space),
+        "regression": Preset(f"{family}Regressor", params, space),
     }
 
 
@@ -32,14 +32,14 @@ _NETWORK_SPACE = {
     "learning_rate_init": {"loguniform": [1e-3, 3e-2]},
 }
 
-PRESETS: dict[str, dict[Task, Recipe]] = {
+PRESETS: dict[str, dict[Task, Preset]] = {
     "linear": {
-        "classification": Recipe(
+        "classification": Preset(
             "LogisticRegression",
             {"max_iter": 1000},
             {"C": {"loguniform": [1e-3, 1e2]}, "class_weight": [None, "balanced"]},
         ),
-        "regression": Recipe("Ridge", {}, {"alpha": {"loguniform": [0.1, 1e4]}}),
+        "regression": Preset("Ridge", {}, {"alpha": {"loguniform": [0.1, 1e4]}}),
     },
     "tree": _for_both_tasks(
         "DecisionTree",
@@ -64,9 +64,9 @@ PRESETS: dict[str, dict[Task, Recipe]] = {
         },
     ),
     "mlp": {
-        "classification": Recipe("MLPClassifier", _NETWORK, _NETWORK_SPACE),
+        "classification": Preset("MLPClassifier", _NETWORK, _NETWORK_SPACE),
         # A network cannot reach a target such as a house price unless that is scaled too.
-        "regression": Recipe(
+        "regression": Preset(
             "TransformedTargetRegressor",
             {
                 "regressor": {"class": "MLPRegressor", "params": _NETWORK},

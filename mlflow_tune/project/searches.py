@@ -1,29 +1,32 @@
 """From a config's `searches` to scikit-learn's: first spelt out in full, then built."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection
 from sklearn.base import clone, is_classifier, is_regressor
 
-from mlflow_tune.engine.checks import check_search
-from mlflow_tune.engine.sklearn_private import scorer_parts
-from mlflow_tune.engine.spaces import GRIDS
-from mlflow_tune.errors import InputError, unknown
-from mlflow_tune.project.config import MAX_BUDGET, Config, Model, Search, Space, Strategy
-from mlflow_tune.project.models import build_model, full_name
+from mlflow_tune import strategies
+from mlflow_tune.engine.compat.sklearn_private import scorer_parts
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.config.schema import (
+    MAX_BUDGET,
+    Config,
+    ModelKeys,
+    SearchKeys,
+    Space,
+)
+from mlflow_tune.project.config_spaces import build_space, grid_over, grid_size
+from mlflow_tune.project.estimators import build_model, full_name
 from mlflow_tune.project.preprocessing import needs_preprocessing, with_preprocessing
 from mlflow_tune.project.presets import PRESETS, Task
-from mlflow_tune.project.spaces import build_space, grid_over, grid_size
 from mlflow_tune.project.user_code import is_estimator
 from mlflow_tune.project.weights import request_weights
+from mlflow_tune.search.checks import check_search
 
-_HALVING_KEYS = ("factor", "resource", "min_resources", "max_resources")
 
-
-def searches_by_model(config: Config) -> dict[str, Search]:
+def searches_by_model(config: Config) -> dict[str, SearchKeys]:
     """With several models, a search that brings none runs once for each."""
     if len(config.model) == 1:
         return dict(config.searches)
@@ -41,21 +44,21 @@ def searches_by_model(config: Config) -> dict[str, Search]:
     return searches | {name: search for name, search in config.searches.items() if search.model}
 
 
-def _model_name(model: Model) -> str:
+def _model_name(model: ModelKeys) -> str:
     if model.steps:
         return _model_name([*model.steps.values()][-1])
     return str(model.preset or model.factory or model.class_).replace(":", ".").rpartition(".")[2]
 
 
-def _strategy(name: str, search: Search) -> str:
-    if search.strategy or name in get_args(Strategy):
+def _strategy(name: str, search: SearchKeys) -> str:
+    if search.strategy or name in strategies.NAMES:
         return search.strategy or name
     spaces = search.space or []
     has_range = any(isinstance(values, dict) for space in spaces for values in space.values())
     return "random" if search.n_iter or has_range else "grid"
 
 
-def task_of_model(model: Model) -> Task | None:
+def task_of_model(model: ModelKeys) -> Task | None:
     """None for a preset, which has a model for each. An unknown class is refused here."""
     last = model
     while last.steps:
@@ -71,14 +74,14 @@ def _task_of(estimator: Any) -> Task | None:
     return "regression" if is_regressor(estimator) else None
 
 
-def decide_preprocessing(model: Model, task: Task, X: pd.DataFrame) -> Model:
+def decide_preprocessing(model: ModelKeys, task: Task, X: pd.DataFrame) -> ModelKeys:
     """Presets are preprocessed, and factories are not. Other models are where they would fail."""
     if model.preprocess is not None or model.preset or model.factory:
         return model
     return model.but(preprocess=True) if needs_preprocessing(build_model(model, task), X) else model
 
 
-def build_estimator(model: Model, task: Task, X: pd.DataFrame) -> Any:
+def build_estimator(model: ModelKeys, task: Task, X: pd.DataFrame) -> Any:
     estimator = build_model(model, task)
     if not is_estimator(estimator):
         raise InputError("passthrough can be a step, but not the whole model.")
@@ -91,10 +94,13 @@ def build_estimator(model: Model, task: Task, X: pd.DataFrame) -> Any:
     return with_preprocessing(estimator, X) if preprocess else estimator
 
 
-def spelt_out(name: str, search: Search, model: Model, estimator: Any, config: Config) -> Search:
+def spelt_out(
+    name: str, search: SearchKeys, model: ModelKeys, estimator: Any, config: Config
+) -> SearchKeys:
     """With its strategy, its space under scikit-learn's names, and its number of draws."""
     assert config.data.task
     strategy = _strategy(name, search)
+    is_grid = _named(strategy).is_grid
     spaces, budget = search.space, config.budget
     if spaces is None:
         if not model.preset:
@@ -104,15 +110,15 @@ def spelt_out(name: str, search: Search, model: Model, estimator: Any, config: C
             )
         ranges = PRESETS[model.preset][config.data.task].space
         grid = grid_over(ranges, min(search.n_iter or budget, MAX_BUDGET))
-        spaces, budget = [grid if strategy in GRIDS else ranges], grid_size(grid)
-    elif strategy in GRIDS and search.n_iter:
+        spaces, budget = [grid if is_grid else ranges], grid_size(grid)
+    elif is_grid and search.n_iter:
         raise InputError("A grid tries every point, so it takes no n_iter. Use strategy: random.")
     resource = search.resource
     if not (model.steps or model.factory):
         prefix = "model__" if "model" in getattr(estimator, "named_steps", ()) else ""
         spaces = [_with_full_names(space, estimator, prefix) for space in spaces]
         resource = resource and full_name(resource, estimator, prefix)
-    n_iter = None if strategy in GRIDS else search.n_iter or budget
+    n_iter = None if is_grid else search.n_iter or budget
     return search.but(strategy=strategy, space=spaces, n_iter=n_iter, resource=resource)
 
 
@@ -121,7 +127,7 @@ def _with_full_names(space: Space, estimator: Any, prefix: str) -> Space:
 
 
 def build_search(
-    search: Search, estimator: Any, folds: Any, scorers: Mapping[str, Any], config: Config
+    search: SearchKeys, estimator: Any, folds: Any, scorers: Mapping[str, Any], config: Config
 ) -> Any:
     assert search.space and config.data.task
     spaces = [build_space(space, estimator, config.data.task) for space in search.space]
@@ -130,7 +136,9 @@ def build_search(
     for part in [estimator, *swapped_in] if config.data.weight else []:
         request_weights(part)
     first = next(iter(scorers))
-    built = _search_class(str(search.strategy))(
+    strategy = _named(str(search.strategy))
+    _check_own_keys(search, strategy)
+    built = strategy.load()(
         estimator,
         spaces if len(spaces) > 1 else spaces[0],
         scoring=dict(scorers) if len(scorers) > 1 else scorers[first],
@@ -138,7 +146,7 @@ def build_search(
         cv=folds,
         n_jobs=config.jobs,
         return_train_score=True,
-        **_strategy_options(search, estimator, config),
+        **strategy.arguments(search, estimator, config),
     )
     check_search(built)
     for space in spaces:
@@ -159,40 +167,13 @@ def _check_responses(estimator: Any, space: dict[str, Any], scorers: Mapping[str
             )
 
 
-def _search_class(strategy: str) -> Any:
-    if strategy == "tpe":
-        from mlflow_tune.tpe import TPESearchCV, require_optuna
-
-        require_optuna()
-        return TPESearchCV
-    if strategy.startswith("halving"):
-        from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-
-    name = "Randomized" if strategy == "random" else strategy.title().replace("_", "")
-    return getattr(model_selection, f"{name}SearchCV")
+def _named(name: str) -> strategies.Strategy:
+    strategy = strategies.named(name)
+    assert strategy  # the config has checked the name
+    return strategy
 
 
-def _strategy_options(search: Search, estimator: Any, config: Config) -> dict[str, Any]:
-    halving = {key: getattr(search, key) for key in _HALVING_KEYS if getattr(search, key)}
-    if not str(search.strategy).startswith("halving"):
-        if halving:
-            raise InputError(f"{next(iter(halving))} is only for halving_grid and halving_random.")
-        drawn = {"n_iter": search.n_iter, "random_state": config.seed}
-        return {} if search.strategy == "grid" else drawn
-    if len(config.scoring) > 1:
-        raise InputError("Halving takes one scorer: shorten scoring, or choose another strategy.")
-    if search.resource not in (None, "n_samples"):
-        _check_resource(search, estimator)
-    # "exhaust" makes the last round as large as it can be. scikit-learn's random default does not.
-    options = {"min_resources": "exhaust", "random_state": config.seed, **halving}
-    return options | ({"n_candidates": search.n_iter} if search.n_iter else {})
-
-
-def _check_resource(search: Search, estimator: Any) -> None:
-    if search.resource not in estimator.get_params():
-        raise unknown("resource", search.resource, estimator.get_params())
-    if not search.max_resources or any(search.resource in space for space in search.space or ()):
-        raise InputError(
-            f"Halving sets {search.resource} itself: give max_resources, and take it out "
-            "of the space."
-        )
+def _check_own_keys(search: SearchKeys, strategy: strategies.Strategy) -> None:
+    for key in (key for key, value in search if value and key not in strategy.config_keys):
+        if takers := [name for name in strategies.NAMES if key in _named(name).config_keys]:
+            raise InputError(f"{key} is only for {' and '.join(takers)}.")

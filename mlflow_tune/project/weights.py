@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from mlflow_tune.engine.sklearn_private import scorer_parts
+from mlflow_tune.engine.compat.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError
 
 

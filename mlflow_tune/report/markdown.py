@@ -14,7 +14,7 @@ from mlflow_tune.report.page import (
     Page,
     Paragraph,
     Picture,
-    Table,
+    TableBlock,
 )
 
 REPORT = "report.html"
@@ -49,7 +49,7 @@ def _lines(block: Block, run_id: str) -> Iterator[str]:
         case Code():
             fence = "`" * max(3, 1 + max(map(len, re.findall("`*", block.text))))
             yield f"{fence}\n{block.text}\n{fence}"
-        case Table():
+        case TableBlock():
             yield from table_lines(block)
         case Picture() if run_id:
             source = f"get-artifact?path={block.path}&run_uuid={run_id}"
@@ -68,7 +68,7 @@ def _unlisted(line: str) -> str:
     return re.sub(r"^\s*(\d+(?=[.)]\s)|(?=[-+]))", r"\1\\", line)
 
 
-def table_lines(table: Table) -> Iterator[str]:
+def table_lines(table: TableBlock) -> Iterator[str]:
     """The UI gives a table no padding and no margin, so it brings spaces and a gap of its own."""
     header = _row([escape.markdown(name) for name in table.header])
     yield header + "\n|" + "".join("---:|" if right else ":---|" for right in table.numeric)

@@ -9,8 +9,8 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from mlflow_tune.analysis.phrases import Finding as Finding
-from mlflow_tune.analysis.wording import number
+from mlflow_tune.report.wording import Finding as Finding
+from mlflow_tune.report.wording import number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +76,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]  # of text, numbers, Links and Cells
     highlight: int | None = None  # the winner's row
@@ -115,7 +115,7 @@ class Picture:
         return render(self.draw, self.title, self.height)
 
 
-Block: TypeAlias = Heading | Paragraph | Findings | Code | Table | Picture
+Block: TypeAlias = Heading | Paragraph | Findings | Code | TableBlock | Picture
 
 
 @dataclass(frozen=True)

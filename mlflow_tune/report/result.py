@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Result:
+class ShownResult:
     def __init__(self, page: Page, run_url: RunUrl | None = None) -> None:
         self.page = page
         self._run_url = run_url

@@ -15,6 +15,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
+from mlflow_tune.plain_text import shortened
 from mlflow_tune.report.escape import one_line
 
 WIDTH = 6.8  # inches: 650 CSS pixels, the width of MLflow's artifact viewer
@@ -97,7 +98,7 @@ def series(position: int) -> dict[str, Any]:
 def short(text: object, length: int = 28) -> str:
     """Users' text, cut to fit an axis or a legend."""
     line = one_line(text)
-    return line if len(line) <= length else f"{line[: length - 1]}…"
+    return shortened(line, length)
 
 
 def log_ticks(axis: Axis, most: int = 5) -> None:

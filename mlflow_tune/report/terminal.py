@@ -8,7 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.report.page import Block, Code, Findings, Heading, Page, Paragraph, Table
+from mlflow_tune.report.page import Block, Code, Findings, Heading, Page, Paragraph, TableBlock
 
 _TONES = {"good": "bold green", "neutral": "bold", "warning": "bold yellow"}
 _WIDTH = 100
@@ -44,7 +44,7 @@ def _block(block: Block) -> RenderableType | None:
         case Code():
             lines = ("".join(filter(str.isprintable, line)) for line in block.text.splitlines())
             return Text("\n".join(lines), overflow="fold")
-        case Table():
+        case TableBlock():
             return _table(block)
     return None
 
@@ -59,7 +59,7 @@ def _findings(findings: Findings) -> RichTable:
     return grid
 
 
-def _table(table: Table) -> RichTable:
+def _table(table: TableBlock) -> RichTable:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, numeric in zip(table.header, table.numeric, strict=True):
         side = "right" if numeric else "left"

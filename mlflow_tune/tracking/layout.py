@@ -10,7 +10,8 @@ import numpy as np
 from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate, Holdout, SearchRecord, Setup
 from mlflow_tune.tracking import codec, names
-from mlflow_tune.tracking.run import OpenRun, batch, now_ms, tag_texts
+from mlflow_tune.tracking.delivery.messages import AddCandidate, LogDataset, LogProgress
+from mlflow_tune.tracking.open_run import OpenRun, batch, now_ms, tag_texts
 from mlflow_tune.values import settings
 
 _OUTCOME_FIELDS = ("best_index", "n_proposed", "full_folds", "baseline", "seconds", "saved_seconds")
@@ -56,7 +57,7 @@ def _seed_params(seed: int | None, seeds: Mapping[str, int]) -> dict[str, int]:
 def write_dataset(parent: OpenRun, setup: Setup) -> None:
     profile = {"num_rows": setup.data.rows, "num_columns": setup.data.columns}
     dataset = {"name": "dataset", "digest": setup.data.digest, "profile": json.dumps(profile)}
-    parent.send("dataset", dataset=dataset | {"source_type": "code", "source": '{"tags": {}}'})
+    parent.send(LogDataset(dataset=dataset | {"source_type": "code", "source": '{"tags": {}}'}))
 
 
 def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, again: bool) -> str:
@@ -67,15 +68,16 @@ def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, agai
     record = codec.to_tags(names.RECORD, replace(candidate, run_id=None))
     tracebacks = dict.fromkeys(fold.traceback for fold in candidate.folds if fold.traceback)
     return parent.create(
-        "candidate",
-        name=names.storable(f"#{candidate.index} {redact(settings(candidate.params))}", 250),
-        tags=tag_texts(_candidate_tags(parent, candidate)),
-        batch=batch(record, params, _candidate_metrics(candidate), end_ms),
-        traceback=names.storable(redact("\n".join(tracebacks)), 1_000_000),
-        status="FAILED" if candidate.error else "FINISHED",
-        start=int(candidate.started * 1000),
-        end=end_ms,
-        again=again,
+        AddCandidate(
+            name=names.storable(f"#{candidate.index} {redact(settings(candidate.params))}", 250),
+            tags=tag_texts(_candidate_tags(parent, candidate)),
+            batch=batch(record, params, _candidate_metrics(candidate), end_ms),
+            traceback=names.storable(redact("\n".join(tracebacks)), 1_000_000),
+            status="FAILED" if candidate.error else "FINISHED",
+            start=int(candidate.started * 1000),
+            end=end_ms,
+            again=again,
+        )
     )
 
 
@@ -111,7 +113,7 @@ def _candidate_metrics(candidate: Candidate) -> dict[str, float]:
 
 
 def write_best_so_far(parent: OpenRun, score: float, step: int) -> None:
-    parent.send("progress", **batch(None, None, {"best_so_far": score}, now_ms(), step))
+    parent.send(LogProgress(**batch(None, None, {"best_so_far": score}, now_ms(), step)))
 
 
 def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> None:
@@ -135,7 +137,9 @@ def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> No
         tags[names.BEST_RUN_ID] = record.best.run_id
         metrics["best_score"] = record.best_score
         params = {f"best.{name}": value for name, value in record.best.params.items()}
-    parent.attach("search.json", codec.dumps({"schema": names.SCHEMA_VERSION, "search": record}))
+    parent.attach(
+        names.SEARCH_FILE, codec.dumps({"schema": names.SCHEMA_VERSION, "search": record})
+    )
     parent.log(tags=tags | codec.to_tags(names.OUTCOME, outcome), params=params, metrics=metrics)
 
 

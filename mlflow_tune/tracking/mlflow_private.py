@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, cast
@@ -16,6 +16,8 @@ from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES as MAX_
 from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_TIMEOUT as TIMEOUT
 from mlflow.utils import autologging_utils
 
+from mlflow_tune.shared_context import shared
+
 _MOVED = (AttributeError, ImportError, TypeError)
 
 _request_seconds: ContextVar[int | None] = ContextVar("request_seconds", default=None)
@@ -23,55 +25,38 @@ _joined_session: ContextVar[Callable[[], Any] | None] = ContextVar("session", de
 _patch_lock = threading.Lock()
 
 
-def _max_retries() -> Any:
-    return 0 if _request_seconds.get() else type(MAX_RETRIES).get(MAX_RETRIES)
-
-
-def _timeout() -> Any:
-    return _request_seconds.get() or type(TIMEOUT).get(TIMEOUT)
-
-
-# MLflow takes these two from the environment alone, which all threads share. Outside
-# `single_attempt` they answer as before.
-MAX_RETRIES.get = _max_retries
-TIMEOUT.get = _timeout
-
-
 @contextmanager
 def single_attempt(seconds: int) -> Iterator[None]:
     """Turn off this thread's HTTP retries, which block for minutes and create runs twice."""
     token = _request_seconds.set(seconds)
     try:
-        yield
+        with _settings_by_thread():
+            yield
     finally:
         _request_seconds.reset(token)
 
 
-class _Pause:
-    """MLflow's own switch does not nest, so the first caller throws it and the last one back."""
+@shared
+@contextmanager
+def _settings_by_thread() -> Iterator[None]:
+    """Let each thread have its own values of two settings, for as long as a call of ours lasts.
 
-    def __init__(self) -> None:
-        self._users = 0
-        self._undo = ExitStack()
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Keep `mlflow.autolog` out of the fits."""
-        with _patch_lock:
-            is_off = getattr(autologging_utils, "_AUTOLOGGING_GLOBALLY_DISABLED", False)
-            if not (self._users or is_off):
-                self._undo.enter_context(autologging_utils.disable_autologging())
-            self._users += 1
-        try:
-            yield
-        finally:
-            with _patch_lock:
-                self._users -= 1
-                if not self._users:
-                    self._undo.close()
+    MLflow takes them from the environment alone, which all threads share.
+    """
+    retries, timeout = MAX_RETRIES.get, TIMEOUT.get
+    MAX_RETRIES.get = lambda: 0 if _request_seconds.get() else retries()
+    TIMEOUT.get = lambda: _request_seconds.get() or timeout()
+    try:
+        yield
+    finally:
+        del MAX_RETRIES.get, TIMEOUT.get
 
 
-autologging_paused = _Pause().held
+@shared
+def autologging_paused() -> AbstractContextManager[Any]:
+    """Keep `mlflow.autolog` out of the fits. Unlike MLflow's own switch, this one nests."""
+    is_off = getattr(autologging_utils, "_AUTOLOGGING_GLOBALLY_DISABLED", False)
+    return nullcontext() if is_off else autologging_utils.disable_autologging()
 
 
 @contextmanager

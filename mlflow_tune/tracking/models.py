@@ -13,16 +13,13 @@ from mlflow.exceptions import MlflowException
 from mlflow_tune.errors import TuneError
 from mlflow_tune.packaging.folder import StoredModel, read_interface, read_model
 from mlflow_tune.records import Interface
-from mlflow_tune.seen_rows import SeenRows
+from mlflow_tune.seen.seen_rows import SeenRows
+from mlflow_tune.seen.twins import SeenTable
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.run import OpenRun
+from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.store import Store
-from mlflow_tune.twins import SeenTable
 
 T = TypeVar("T")
-
-_SEEN_ROWS = "seen_rows/{}.npz"  # among the run's artifacts, by the logged model's name
-_SEEN_ROWS_IN_MODEL = "fingerprints.npy"  # where the first release kept them
 
 
 def fetch_model(store: Store, model_uri: str) -> StoredModel:
@@ -37,18 +34,18 @@ def fetch_interface(store: Store, model_uri: str) -> Interface:
 
 def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:
     """With the run, and so not in every place that serves the model."""
-    run.attach(_SEEN_ROWS.format(model_name), seen.to_bytes())
+    run.attach(names.SEEN_ROWS_FILE.format(model_name), seen.to_bytes())
 
 
 def fetch_seen_rows(store: Store, model_uri: str) -> SeenRows | None:
     """None for a model that other tools logged, or whose run is gone."""
     with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError):
         if logged := _logged_model(store, model_uri):
-            name = _SEEN_ROWS.format(logged.name)
+            name = names.SEEN_ROWS_FILE.format(logged.name)
             path = store.client.download_artifacts(logged.source_run_id, name, scratch)
             return SeenRows.from_bytes(Path(path).read_bytes())
     with suppress(TuneError):
-        return SeenRows(SeenTable(_read(store, model_uri, _SEEN_ROWS_IN_MODEL, np.load)))
+        return SeenRows(SeenTable(_read(store, model_uri, names.SEEN_ROWS_IN_MODEL, np.load)))
     return None
 
 

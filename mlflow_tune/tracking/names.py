@@ -4,6 +4,8 @@ import hashlib
 import posixpath
 import re
 
+from mlflow_tune.plain_text import shortened
+
 SCHEMA_VERSION = 1
 
 ROLE = "tune.role"
@@ -39,6 +41,39 @@ NOTES = "tune.notes"  # what `run` found in the data and did about it
 HOLDOUT_SCORE = "tune.holdout_score"
 MODEL_VERSION = "tune.model_version"
 
+SEED = "tune.seed"  # only on the outer run of a `run`
+
+# On a version from `run`.
+OUTER_RUN_ID = "tune.run_id"
+TRAINING = "tune.training"
+REFIT_ON = "tune.refit_on"
+THRESHOLD = "tune.threshold"
+
+# Of promotion: the aliases, and the tags on a model, its versions and an attempt's run.
+CHAMPION, CHALLENGER = "champion", "challenger"
+PROMOTING = "tune.promoting."  # followed by the run of an attempt that is moving the alias
+PROMOTION_RUN_ID = "tune.promotion_run_id"  # the latest attempt that the version took part in
+PROMOTED_BY = "tune.promoted_by"  # the attempt that last made it the champion
+MODEL_NAME = "tune.model_name"
+CHALLENGER_VERSION = "tune.challenger_version"
+CHAMPION_VERSION = "tune.champion_version"
+PROMOTED = "tune.promoted"
+DECISION = "tune.decision"
+REASON = "tune.reason"
+EVIDENCE = "tune.evidence"
+
+# Artifacts.
+SEARCH_FILE = "search.json"
+RESULTS_FILE = "cv_results.csv"
+TRACEBACK_FILE = "traceback.txt"
+CONFIG_FILE = "config.yaml"
+DATA_FILE = "data.json"
+ANALYSIS_FILE = "analysis.json"
+SUGGESTED_SPACE_FILE = "suggested_space.yaml"
+GROUPS_FILE = "group_fingerprints.npy"
+SEEN_ROWS_FILE = "seen_rows/{}.npz"  # by the logged model's name
+SEEN_ROWS_IN_MODEL = "fingerprints.npy"  # in a model's folder, where the first release kept them
+
 # Lossless JSON, continued in `<name>.1`, `<name>.2`, … where it is too long for one tag.
 RECORD = "tune.record"
 SETUP = "tune.setup"
@@ -48,6 +83,8 @@ HOLDOUT = "tune.holdout"
 PARENT = "mlflow.parentRunId"
 DESCRIPTION = "mlflow.note.content"
 USER = "mlflow.user"
+
+VERSION_DESCRIPTION_LIMIT = 5000
 
 _REFUSED = re.compile(r"[^\w.\- ]")
 
@@ -63,7 +100,7 @@ def key(text: str) -> str:
 def storable(text: str, limit: int) -> str:
     """Within a store's limit, and without the NULs and lone surrogates that databases refuse."""
     text = text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return shortened(text, limit)
 
 
 def is_valid_key(text: object) -> bool:

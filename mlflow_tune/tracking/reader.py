@@ -7,6 +7,7 @@ from mlflow.entities import Run
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Candidate, SearchRecord, Setup
 from mlflow_tune.tracking import codec, names
+from mlflow_tune.tracking.queries import find_run, search_runs
 from mlflow_tune.tracking.store import Store
 
 
@@ -27,7 +28,7 @@ def is_search(run: Run) -> bool:
 def searches_under(store: Store, run_id: str) -> list[Run]:
     """The searches nested in a run, oldest first."""
     where = f"tags.`{names.PARENT}` = '{run_id}' and tags.`{names.ROLE}` = 'search'"
-    return list(store.runs([store.find_run(run_id).info.experiment_id], where))[::-1]
+    return list(search_runs(store, [find_run(store, run_id).info.experiment_id], where))[::-1]
 
 
 def read_setup(run: Run) -> Setup:
@@ -82,7 +83,7 @@ def read_finished(store: Store, run: Run) -> SearchRecord:
 def _read_children(store: Store, parent: Run) -> tuple[tuple[Candidate, ...], dict[int, str]]:
     where = f"tags.`{names.PARENT}` = '{parent.info.run_id}' and tags.`{names.ROLE}` = 'candidate'"
     candidates, unclosed = {}, {}
-    for child in store.runs([parent.info.experiment_id], where):
+    for child in search_runs(store, [parent.info.experiment_id], where):
         index = int(child.data.tags[names.CANDIDATE])
         if candidate := codec.from_tags(names.RECORD, child.data.tags):
             candidates[index] = replace(candidate, run_id=child.info.run_id)
@@ -94,5 +95,5 @@ def _read_children(store: Store, parent: Run) -> tuple[tuple[Candidate, ...], di
 def holdout_scorings(store: Store, experiment_id: str, digest: str) -> dict[str, int]:
     """How often each search of an experiment was scored on this holdout, deleted ones too."""
     tag = f"{names.HOLDOUT_SCORINGS}.{digest}"
-    runs = store.runs([experiment_id], f"tags.`{tag}` != '0'", deleted_too=True)
+    runs = search_runs(store, [experiment_id], f"tags.`{tag}` != '0'", deleted_too=True)
     return {run.info.run_id: int(run.data.tags[tag]) for run in runs}

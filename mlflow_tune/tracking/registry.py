@@ -9,7 +9,7 @@ from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.outbox import Message
+from mlflow_tune.tracking.delivery.messages import CreateVersion, LogModel, TagVersions
 
 _REFUSED_IN_NAME = re.compile(r"[/:@\\\x00-\x1f]|^\.+")
 _RESERVED_ALIAS = re.compile(r"latest|v\d+", re.IGNORECASE)
@@ -40,23 +40,23 @@ def _is_alias(alias: object) -> bool:
     return bool(is_word) and not _RESERVED_ALIAS.fullmatch(str(alias))
 
 
-def upload_model(client: Any, message: Message, folder: Path) -> str:
-    run_id = message["run"]
-    model = (message.get("again") and _logged_model(client, message)) or client.create_logged_model(
-        message["experiment_id"], message["name"], source_run_id=run_id
+def upload_model(client: Any, message: LogModel, folder: Path) -> str:
+    run_id = message.run
+    model = (message.again and _logged_model(client, message)) or client.create_logged_model(
+        message.experiment_id, message.name, source_run_id=run_id
     )
     if model.status != "READY":
         client.log_model_artifacts(model.model_id, str(folder))
         client.finalize_logged_model(model.model_id, "READY")
-    if not (message.get("again") and _is_output(client, run_id, model.model_id)):
+    if not (message.again and _is_output(client, run_id, model.model_id)):
         client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
     client.set_tag(run_id, names.MODEL_ID, model.model_id, synchronous=True)
     return str(model.model_id)
 
 
-def _logged_model(client: Any, message: Message) -> Any:
-    where = f"source_run_id = '{message['run']}' AND name = '{message['name']}'"
-    return next(iter(client.search_logged_models([message["experiment_id"]], where)), None)
+def _logged_model(client: Any, message: LogModel) -> Any:
+    where = f"source_run_id = '{message.run}' AND name = '{message.name}'"
+    return next(iter(client.search_logged_models([message.experiment_id], where)), None)
 
 
 def _is_output(client: Any, run_id: str, model_id: str) -> bool:
@@ -64,47 +64,47 @@ def _is_output(client: Any, run_id: str, model_id: str) -> bool:
     return bool(outputs) and any(each.model_id == model_id for each in outputs.model_outputs)
 
 
-def create_version(client: Any, message: Message) -> str:
+def create_version(client: Any, message: CreateVersion) -> str:
     """The same model under the same name stays one version, however often it is registered."""
-    name, run_id = message["name"], message["run"]
+    name, run_id = message.name, message.run
     same_name = (each for each in _versions_of(client, message) if each.name == name)
     stored = next(same_name, None) or _new_version(client, message)
     version = str(stored.version)
     if "/<version>" in (stored.description or ""):  # it was written before its number was known
         numbered = stored.description.replace("/<version>", f"/{version}")
         client.update_model_version(name, version, numbered)
-    if message["alias"]:
-        client.set_registered_model_alias(name, message["alias"], version)
-    for linked in (run_id, message["tags"][names.BEST_RUN_ID]):
+    if message.alias:
+        client.set_registered_model_alias(name, message.alias, version)
+    for linked in (run_id, message.tags[names.BEST_RUN_ID]):
         client.set_tag(linked, names.MODEL_VERSION, f"models:/{name}/{version}", synchronous=True)
     return version
 
 
-def _new_version(client: Any, message: Message) -> Any:
+def _new_version(client: Any, message: CreateVersion) -> Any:
     try:
-        client.create_registered_model(message["name"])
+        client.create_registered_model(message.name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     return client.create_model_version(
-        message["name"],
+        message.name,
         # Not `models:/m-…`, which MLflow would look up under the global tracking URI.
-        source=client.get_logged_model(message["model_id"]).artifact_location,
-        run_id=message["run"],
-        tags=message["tags"] | {names.MODEL_ID: message["model_id"]},
-        description=message["description"],
-        model_id=message["model_id"],
+        source=client.get_logged_model(message.model_id).artifact_location,
+        run_id=message.run,
+        tags=message.tags | {names.MODEL_ID: message.model_id},
+        description=message.description,
+        model_id=message.model_id,
         # Only Databricks copies the files, and so has anything to wait for.
         await_creation_for=300 if client.tracking_uri.startswith("databricks") else 0,
     )
 
 
-def tag_versions(client: Any, message: Message) -> None:
+def tag_versions(client: Any, message: TagVersions) -> None:
     for version in _versions_of(client, message):
-        for key, value in message["tags"].items():
+        for key, value in message.tags.items():
             client.set_model_version_tag(version.name, version.version, key, value)
 
 
-def _versions_of(client: Any, message: Message) -> list[Any]:
-    versions = client.search_model_versions(f"run_id = '{message['run']}'")
-    return [each for each in versions if each.tags.get(names.MODEL_ID) == message["model_id"]]
+def _versions_of(client: Any, message: CreateVersion | TagVersions) -> list[Any]:
+    versions = client.search_model_versions(f"run_id = '{message.run}'")
+    return [each for each in versions if each.tags.get(names.MODEL_ID) == message.model_id]

@@ -14,12 +14,14 @@ import mlflow
 from mlflow.entities import Run
 
 from mlflow_tune.tracking import mlflow_private, names
+from mlflow_tune.tracking.delivery.messages import StartRun
+from mlflow_tune.tracking.delivery.tokens import new_token
+from mlflow_tune.tracking.delivery.writer import Writer
 from mlflow_tune.tracking.experiments import experiment_id_for
-from mlflow_tune.tracking.run import Entries, OpenRun, now_ms, tag_texts
+from mlflow_tune.tracking.open_run import Entries, OpenRun, now_ms, tag_texts
+from mlflow_tune.tracking.queries import find_run, get_run
 from mlflow_tune.tracking.source import only_source, source_tags
 from mlflow_tune.tracking.store import Store
-from mlflow_tune.tracking.tokens import new_token
-from mlflow_tune.tracking.writer import Writer
 
 _log = logging.getLogger("mlflow_tune")
 _innermost: ContextVar[OpenRun | None] = ContextVar("innermost_run", default=None)
@@ -48,7 +50,7 @@ def callers_run(store: Store) -> Run | None:
     """The caller's active run, or else the one that `mlflow run` made, if `store` holds it."""
     active = mlflow.active_run()
     run_id = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")
-    return store.get_run(run_id) if run_id else None
+    return get_run(store, run_id) if run_id else None
 
 
 @contextmanager
@@ -73,7 +75,7 @@ def open_run(
     enclosing = enclosing_run(store)
     source = enclosing.source if enclosing else source_tags(code_folder)
     adopted = reopen or (os.environ.get("MLFLOW_RUN_ID") if launcher else None)
-    if stored := (store.find_run(adopted) if adopted else None):
+    if stored := (find_run(store, adopted) if adopted else None):
         parent, experiment_id = None, stored.info.experiment_id
     else:
         parent, experiment_id = _placement(store, experiment, experiment_id)
@@ -118,12 +120,13 @@ def _started(
     run = OpenRun(writer, token, experiment_id, source)
     nesting = {names.PARENT: parent} if parent else {}
     run.send(
-        "start",
-        token=token,
-        experiment_id=experiment_id,
-        name=names.storable(name, 250),
-        start=now_ms(),
-        tags=tag_texts({**source, **tags, **nesting}),
+        StartRun(
+            token=token,
+            experiment_id=experiment_id,
+            name=names.storable(name, 250),
+            start=now_ms(),
+            tags=tag_texts({**source, **tags, **nesting}),
+        )
     )
     return run
 

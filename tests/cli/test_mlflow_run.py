@@ -115,7 +115,7 @@ def repository(tmp_path):
 
 
 @pytest.mark.slow
-def test_case_1_from_a_git_url_against_a_server(server, repository):
+def test_the_example_runs_from_a_git_url_against_a_server(server, repository):
     options = ["--experiment-name", "launched from git"]
     succeeded(launch(repository.as_uri(), options=options, MLFLOW_TRACKING_URI=server))
     client = mlflow.MlflowClient(server, server)
@@ -127,7 +127,7 @@ def test_case_1_from_a_git_url_against_a_server(server, repository):
 
 
 @pytest.mark.slow
-def test_case_1_in_the_conda_environment(client):
+def test_the_example_runs_in_the_conda_environment(client):
     need(
         os.environ.get("MLFLOW_CONDA_HOME"), "MLFLOW_CONDA_HOME does not name a conda installation"
     )

@@ -11,7 +11,7 @@ from types import MethodType
 from sklearn.model_selection._search import BaseSearchCV
 
 import mlflow_tune
-from mlflow_tune.engine.run import inside_search
+from mlflow_tune.engine.nesting import inside_search
 
 REPORT = "report.json"
 _fits = []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mlflow_tune.engine import sklearn_private
+from mlflow_tune.engine.compat import sklearn_private
 from mlflow_tune.tracking import mlflow_private
 from tests.support.needs import ROOT
 

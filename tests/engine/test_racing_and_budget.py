@@ -9,8 +9,9 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, RandomizedSearchCV
 
 from mlflow_tune.engine import budget
-from mlflow_tune.engine.run import Options, check_options
 from mlflow_tune.errors import InputError
+from mlflow_tune.options import SearchOptions
+from mlflow_tune.search.checks import check_options
 from tests.support.engine import assert_same_results, run_engine
 
 X = np.arange(4).reshape(-1, 1)
@@ -82,7 +83,9 @@ def test_a_race_goes_by_the_metric_that_refit_names():
 
 @pytest.mark.filterwarnings("error")
 def test_a_budget_visits_a_grid_in_seeded_order_and_keeps_every_row():
-    runs = [run_engine(scripted(steady(20)), X, time_budget=10, seed=seed) for seed in (1, 1, 2)]
+    runs = [
+        run_engine(scripted(steady(20)), X, time_budget=10, shuffle_seed=seed) for seed in (1, 1, 2)
+    ]
     first, again, other = (list(run.by_row) for run in runs)
     assert first == again != other
     assert len(first) == 3
@@ -126,15 +129,16 @@ HALVING = HalvingGridSearchCV(Scripted(), {})
 @pytest.mark.parametrize(
     ("search", "options", "message"),
     [
-        (HALVING, Options(race=True), "race cannot work with HalvingGridSearchCV"),
-        (HALVING, Options(time_budget=5), "time_budget cannot work"),
-        (scripted([()], scoring=["f1", "r2"], refit=False), Options(race=True), "name it in refit"),
-        *(
-            (scripted([()]), Options(time_budget=bad), "seconds")
-            for bad in (-1, "5m", np.nan, True)
+        (HALVING, {"race": True}, "race cannot work with HalvingGridSearchCV"),
+        (HALVING, {"time_budget": 5}, "time_budget cannot work"),
+        (
+            scripted([()], scoring=["f1", "r2"], refit=False),
+            {"race": True},
+            "name it in refit",
         ),
+        *((scripted([()]), {"time_budget": bad}, "seconds") for bad in (-1, "5m", np.nan, True)),
     ],
 )
 def test_options_that_cannot_work_are_refused(search, options, message):
     with pytest.raises(InputError, match=message):
-        check_options(search, options)
+        check_options(search, SearchOptions(**options))

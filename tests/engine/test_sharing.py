@@ -42,8 +42,8 @@ from sklearn.svm import SVR, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 from mlflow_tune.engine.sharing import shared_fold, shortcut
+from mlflow_tune.engine.sharing.cache import CACHE, SharedCache
 from mlflow_tune.engine.sharing.stages import Copier
-from mlflow_tune.engine.sharing.store import STORE, Store
 from tests.support.engine import against_plain, run_engine
 
 X, y = make_classification(90, 6, n_informative=4, random_state=0)
@@ -265,7 +265,7 @@ def test_repeated_draws_are_fitted_once_but_lookalikes_are_not(fits):
 
 
 def test_steps_too_big_to_keep_are_still_shared_within_a_block(fits, monkeypatch):
-    monkeypatch.setattr(STORE, "cap", 100)
+    monkeypatch.setattr(CACHE, "cap", 100)
     monkeypatch.setattr("mlflow_tune.engine.schedule._WORK_PER_REPEAT", 1e9)
     model = make_pipeline(StandardScaler(), Ridge(random_state=0))
     against_plain(grid(model, {"ridge__alpha": range(1, 8)}), X, y)
@@ -273,7 +273,7 @@ def test_steps_too_big_to_keep_are_still_shared_within_a_block(fits, monkeypatch
 
 
 def test_the_store_stays_within_its_cap_and_forgets_a_search():
-    store = Store(cap=10_000)
+    store = SharedCache(cap=10_000)
     for name in "abc":
         assert store.put(("job", name), np.zeros(500), n_folds=1)
     assert [store.get(("job", name)) is not None for name in "abc"] == [False, True, True]
@@ -336,8 +336,8 @@ def test_generated_pipelines_and_spaces_score_alike_with_sharing_on_and_off(sear
 
 
 def test_the_store_is_emptied_when_idle_but_not_during_a_long_fit(monkeypatch):
-    monkeypatch.setattr("mlflow_tune.engine.sharing.store._IDLE_SECONDS", 0.02)
-    store = Store()
+    monkeypatch.setattr("mlflow_tune.engine.sharing.cache._IDLE_SECONDS", 0.02)
+    store = SharedCache()
     with store.in_use():
         store.put(("job", "steps"), np.zeros(5), n_folds=1)
         time.sleep(0.2)

@@ -15,7 +15,7 @@ from sklearn.metrics import check_scoring, get_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from mlflow_tune.engine import sklearn_private as private
+from mlflow_tune.engine.compat import sklearn_private as private
 
 X, y = load_iris(return_X_y=True)
 

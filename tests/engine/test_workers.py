@@ -18,9 +18,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mlflow_tune.engine import cluster
-from mlflow_tune.engine.cluster import dask_cluster
 from mlflow_tune.errors import InputError
+from mlflow_tune.run.dask_cluster import dask_cluster
 from tests.support.engine import Run, assert_same_results, run_engine
 from tests.support.servers import free_port
 
@@ -141,7 +140,7 @@ def test_without_the_extra_dask_says_what_to_install(monkeypatch):
 
 @pytest.mark.slow
 def test_an_address_where_nothing_answers_is_bad_input(monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("mlflow_tune.run.dask_cluster._CONNECT_SECONDS", 0.5)
     address = f"tcp://127.0.0.1:{free_port()}"
     with pytest.raises(InputError, match="No Dask scheduler answers"), dask_cluster(address):
         pass
@@ -152,7 +151,7 @@ import os, pathlib, time
 import numpy as np
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GridSearchCV
-from mlflow_tune.engine.run import Options, run_search
+from mlflow_tune.engine.run_search import Options, run_search
 
 class Sleepy(DummyRegressor):
     def fit(self, X, y):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config_file import load_config, parse_config
-from mlflow_tune.project.config_text import config_text
+from mlflow_tune.project.config.loading import load_config, parse_config
+from mlflow_tune.project.config.printing import config_text
 
 DATA = "data: {path: table.csv, target: y}\n"
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from mlflow_tune.project import config
-from mlflow_tune.project.config_file import load_config
+from mlflow_tune.project.config import schema
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.project.data.sources import study_sources
 from mlflow_tune.project.plan import make_plan
 from mlflow_tune.project.presets import PRESETS
-from mlflow_tune.project.sources import study_sources
 from tests.support.needs import ROOT
 
 PAGE = (ROOT / "docs" / "config.md").read_text()
@@ -21,11 +21,11 @@ def first_column(header, text):
 @pytest.mark.parametrize(
     ("heading", "sections"),
     [
-        ("Top level", [config.Config]),
-        ("data", [config.Data]),
-        ("cv and holdout", [config.Folds, config.Holdout]),
-        ("model", [config.Model]),
-        ("searches", [config.Search]),
+        ("Top level", [schema.Config]),
+        ("data", [schema.DataKeys]),
+        ("cv and holdout", [schema.FoldKeys, schema.HoldoutKeys]),
+        ("model", [schema.ModelKeys]),
+        ("searches", [schema.SearchKeys]),
     ],
 )
 def test_the_page_lists_exactly_the_keys(heading, sections):

@@ -5,10 +5,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import f1_score
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.columns import is_identifier
-from mlflow_tune.project.config_file import load_config
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.project.data.column_kinds import is_identifier
 from mlflow_tune.project.plan import make_plan
-from mlflow_tune.project.summary import plan_notes
+from mlflow_tune.project.plan_summary import plan_notes
 from tests.support.commands import churn, numbers, plan_for
 
 RANDOM = np.random.default_rng(0)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config_file import load_config
-from mlflow_tune.project.folds import FixedFolds
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.project.data.splits import FixedFolds
 from mlflow_tune.project.plan import make_plan
 from tests.support.commands import facts_of, numbers, plan_for, write_config
 from tests.support.searches import runs

@@ -4,7 +4,7 @@ import mlflow.sklearn
 import numpy as np
 import pytest
 
-from mlflow_tune.engine.sklearn_private import scorer_parts
+from mlflow_tune.engine.compat.sklearn_private import scorer_parts
 from mlflow_tune.errors import InputError
 from tests.support.commands import facts_of, numbers, plan_for, write_config
 

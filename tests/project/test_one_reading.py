@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mlflow_tune.errors import InputError
 from mlflow_tune.packaging import loader
 from mlflow_tune.packaging.inputs import describe_inputs
-from mlflow_tune.project.config_file import load_config
+from mlflow_tune.project.config.loading import load_config
 from mlflow_tune.project.plan import make_plan
 from mlflow_tune.project.tables import ReadOptions, read_table
 from tests.support.commands import churn, facts_of, invoke, numbers, plan_for, write_config

@@ -10,13 +10,13 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from mlflow_tune.engine.seeds import seeded
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config_file import load_config
-from mlflow_tune.project.config_text import config_text
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.project.config.printing import config_text
+from mlflow_tune.project.config_spaces import grid_over, grid_size
 from mlflow_tune.project.plan import make_plan
 from mlflow_tune.project.presets import PRESETS
-from mlflow_tune.project.spaces import grid_over, grid_size
+from mlflow_tune.search.seeds import seeded
 from tests.support.commands import churn, numbers, plan_for
 
 

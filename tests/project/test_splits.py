@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config import Config
-from mlflow_tune.project.config_file import load_config
-from mlflow_tune.project.folds import make_folds
-from mlflow_tune.project.holdout import in_keyed_holdout, split_holdout
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.project.config.schema import Config
+from mlflow_tune.project.data.rows import Rows
+from mlflow_tune.project.data.splits import in_keyed_holdout, make_folds, split_holdout
 from mlflow_tune.project.plan import make_plan
-from mlflow_tune.project.rows import Rows
 from tests.support.commands import churn, numbers, plan_for
 
 

@@ -13,9 +13,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import TrackedSearch, analyze, compare
-from mlflow_tune.project.config_file import load_config
-from mlflow_tune.workflows.searches import find_searches
-from mlflow_tune.workflows.sync import sync
+from mlflow_tune.project.config.loading import load_config
+from mlflow_tune.search.lookup import find_searches
+from mlflow_tune.tracking.delivery.sync import sync
 from tests.released.write import FOLDER, TREES
 from tests.support.searches import (
     OUTSIDE,

@@ -20,7 +20,8 @@ from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import TrackedSearch
-from mlflow_tune.tracking import courier, names, writer
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.delivery import courier, writer
 from tests.support.commands import facts_of, write_config
 from tests.support.needs import ROOT
 from tests.support.searches import OUTSIDE, X, scripted_grid, small_grid, y

@@ -14,8 +14,9 @@ from markdown_it import MarkdownIt
 
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.report.markdown import to_markdown
-from mlflow_tune.report.page import Code, Finding, Findings, Link, Page, Paragraph, Picture, Table
-from mlflow_tune.report.result import Result
+from mlflow_tune.report.page import Code, Findings, Link, Page, Paragraph, Picture, TableBlock
+from mlflow_tune.report.result import ShownResult
+from mlflow_tune.report.wording import Finding
 from tests.support.comparisons import HOSTILE
 
 texts = st.sampled_from([*HOSTILE, "- a", "1. a", "+ a"]) | st.text(
@@ -24,7 +25,7 @@ texts = st.sampled_from([*HOSTILE, "- a", "1. a", "+ a"]) | st.text(
 
 
 def page_of(text):
-    table = Table([text], [[text], [Link(text, "0", "run")]])
+    table = TableBlock([text], [[text], [Link(text, "0", "run")]])
     return Page(text, text, [Paragraph.of(text), Findings([Finding(text)]), table], [Code(text)])
 
 
@@ -43,21 +44,21 @@ def test_text_stays_text_in_markdown(text):
 
 @given(texts)
 def test_text_opens_no_tag_in_html_or_a_notebook(text):
-    result, harmless = Result(page_of(text)), Result(page_of("x"))
-    for render in (Result.to_html, Result._repr_html_):
+    result, harmless = ShownResult(page_of(text)), ShownResult(page_of("x"))
+    for render in (ShownResult.to_html, ShownResult._repr_html_):
         assert re.findall(r"</?\w+", render(result)) == re.findall(r"</?\w+", render(harmless))
         assert text in html.unescape(render(result))
 
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_text_stays_text_in_the_terminal(text):
-    shown = str(Result(page_of(text)))
+    shown = str(ShownResult(page_of(text)))
     assert shown.count(one_line(text)) == 6 and "\x1b" not in shown
 
 
 def test_a_long_description_ends_on_a_whole_row_and_keeps_its_link_to_the_report():
     rows = [[Link(f"search {at}", "0", "a" * 32)] for at in range(500)]
-    text = to_markdown(Page("", "<" * 9000, [Table(["name"], rows)]), "0", "run")
+    text = to_markdown(Page("", "<" * 9000, [TableBlock(["name"], rows)]), "0", "run")
     assert 7500 < len(text) < 8000 and "/runs/run/artifacts/report.html" in text
     assert text.endswith(") |\n\n*There is more than a description can hold.*\n")
 
@@ -69,14 +70,16 @@ def test_code_cannot_end_its_own_fence():
 
 
 def test_only_a_notebook_with_a_server_has_links():
-    result = Result(page_of("x"), lambda experiment, run: f"http://127.0.0.1/{experiment}/{run}")
+    result = ShownResult(
+        page_of("x"), lambda experiment, run: f"http://127.0.0.1/{experiment}/{run}"
+    )
     assert '<a href="http://127.0.0.1/0/run"' in result._repr_html_()
-    assert "<a " not in result.to_html() + Result(page_of("x"))._repr_html_()
+    assert "<a " not in result.to_html() + ShownResult(page_of("x"))._repr_html_()
 
 
 def test_a_picture_is_drawn_once_and_not_for_the_terminal():
     figures = []
-    result = Result(Page("", "h", [picture(draw=figures.append)]))
+    result = ShownResult(Page("", "h", [picture(draw=figures.append)]))
     assert str(result) == "h" and not figures
     assert "data:image/png" in result.to_html() and "data:image/png" in result._repr_html_()
     assert len(figures) == 1 and list(result.frames) == ["lines"]

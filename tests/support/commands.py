@@ -10,7 +10,7 @@ import pandas as pd
 from click.testing import CliRunner
 
 from mlflow_tune.cli import main
-from mlflow_tune.project.config_file import load_config
+from mlflow_tune.project.config.loading import load_config
 from mlflow_tune.project.plan import make_plan
 
 

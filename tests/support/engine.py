@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn import clone
 
-from mlflow_tune.engine.run import Options, run_search
+from mlflow_tune.engine.run_search import run_search
+from mlflow_tune.engine.work import EngineOptions
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Run:
 
     def fit(self, X, y=None, params=None, stored=None, **options):
         self.outcome = run_search(
-            self.search, X, y, params or {}, Options(**options), self, stored or {}
+            self.search, X, y, params or {}, EngineOptions(**options), self, stored or {}
         )
         return self
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import stats
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from mlflow_tune.engine.dimensions import describe_dimension
 from mlflow_tune.records import (
     Candidate,
     DataSummary,
@@ -15,6 +14,7 @@ from mlflow_tune.records import (
     SearchRecord,
     Setup,
 )
+from mlflow_tune.search.dimensions import describe_dimension
 from mlflow_tune.values import plain
 
 FOLDS = 5

@@ -14,7 +14,7 @@ from mlflow.utils.validation import _validate_model_name, _validate_param_name
 from mlflow_tune import TuneError
 from mlflow_tune.records import Candidate, FoldResult, Opaque
 from mlflow_tune.tracking import codec, mlflow_private, names
-from mlflow_tune.tracking.outbox import Outbox
+from mlflow_tune.tracking.delivery.outbox import Outbox
 from mlflow_tune.tracking.registry import check_names, model_name_from
 from mlflow_tune.tracking.store import Store
 
@@ -82,7 +82,7 @@ def test_a_journal_line_cut_short_spoils_no_other():
         journal.write('\n{"kind": "lo')
     assert outbox.claim()
     outbox.append({"kind": "log", "run": "b", "number": 1})
-    assert [message["run"] for message in outbox.read().waiting] == ["a", "b"]
+    assert [message.run for message in outbox.read().waiting] == ["a", "b"]
     assert not Outbox(outbox.folder).claim()
     outbox.release()
 

@@ -16,8 +16,8 @@ import numpy as np
 import pytest
 
 from mlflow_tune import StoreError, TrackedSearch, compare
-from mlflow_tune.tracking import retry, writer
-from mlflow_tune.workflows.sync import sync
+from mlflow_tune.tracking.delivery import attempts, writer
+from mlflow_tune.tracking.delivery.sync import sync
 from tests.support.postgres import postgres_uri
 from tests.support.proxy import faulty_proxy
 from tests.support.searches import (
@@ -140,7 +140,7 @@ def test_fitting_goes_on_while_the_server_stalls(proxy, direct, name, at_fit):
 def test_a_request_carried_out_after_its_timeout_leaves_no_double(
     proxy, direct, name, at_fit, monkeypatch
 ):
-    monkeypatch.setattr(retry, "_REQUEST_SECONDS", 2)
+    monkeypatch.setattr(attempts, "_REQUEST_SECONDS", 2)
     delays = [4.0]
     late = lambda path: delays.pop() if "runs/create" in path and delays else None  # noqa: E731
     at_fit(1, lambda: setattr(proxy, "fault", late))

@@ -19,7 +19,7 @@ from sklearn import clone
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
-from mlflow_tune.engine import sklearn_private as private
+from mlflow_tune.engine.compat import sklearn_private as private
 from mlflow_tune.engine.sharing.trust import class_name
 
 FORESTS = tuple(
@@ -55,8 +55,8 @@ def fit(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> None:
     def grow_all(part: NDArray[Any]) -> list[Any]:
         if not quick:
             return [grow(clone(first).set_params(random_state=int(seed))) for seed in part]
-        sapling = _Sapling(first)
-        return [sapling.grown(int(seed), grow) for seed in part]
+        builder = _TreeBuilder(first)
+        return [builder.grown(int(seed), grow) for seed in part]
 
     n_threads = joblib.effective_n_jobs(forest.n_jobs) if forest.n_jobs else 1
     parts = joblib.Parallel(n_threads, require="sharedmem")(
@@ -67,7 +67,7 @@ def fit(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> None:
 
 def _grows_alike(first: Any, grow: Callable[[Any], Any]) -> bool:
     try:
-        ours = _Sapling(first).grown(first.random_state, grow).tree_.__getstate__()
+        ours = _TreeBuilder(first).grown(first.random_state, grow).tree_.__getstate__()
     except (TypeError, ValueError, AttributeError, KeyError):  # the builders have changed
         return False
     theirs = first.tree_.__getstate__()
@@ -78,7 +78,7 @@ def _grows_alike(first: Any, grow: Callable[[Any], Any]) -> bool:
     )
 
 
-class _Sapling:
+class _TreeBuilder:
     """Passes for a tree while scikit-learn draws its bootstrap sample, then builds it."""
 
     def __init__(self, first: Any) -> None:

@@ -44,7 +44,7 @@ class Recipe:
     keywords: Mapping[str, str] = field(default_factory=dict)
     family: str | None = None  # equal where candidates differ in nothing but their `limits`
     limits: tuple[Limit, ...] = ()
-    has_heirs: bool = False  # a later candidate of the family may use this one's model
+    is_needed_later: bool = False  # a later candidate of the family may use this one's model
 
     @property
     def tail_is_known(self) -> bool:

@@ -3,19 +3,19 @@
 import time
 from typing import Any
 
+from mlflow_tune.engine.sharing.cache import CACHE, Key
 from mlflow_tune.engine.sharing.recipe import Recipe
-from mlflow_tune.engine.sharing.shortcut import Donor, Shortcut
+from mlflow_tune.engine.sharing.shortcut import SharedModel, Shortcut
 from mlflow_tune.engine.sharing.stages import Stage, apply_step, cut_fold
-from mlflow_tune.engine.sharing.store import STORE, Key
 from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
-from mlflow_tune.engine.work import Fold, Job, Task
+from mlflow_tune.engine.work import Fold, SearchInputs, Task
 
 _REFUSED = "refused"  # stored in place of a stage that cannot be shared
 
 
 class SharedFold:
-    def __init__(self, job: Job, fold: Fold, task: Task, verdicts: Verdicts) -> None:
-        self._job = job
+    def __init__(self, inputs: SearchInputs, fold: Fold, task: Task, verdicts: Verdicts) -> None:
+        self._inputs = inputs
         self._fold = fold
         self._verdicts = verdicts
         self._n_folds = task.n_folds
@@ -29,7 +29,7 @@ class SharedFold:
     def prepare(self, recipe: Recipe, warned: list[str]) -> Shortcut | None:
         """The next candidate's way to its result, or None if it must take the ordinary path."""
         self._upcoming.pop(0)
-        donor = self._donor_for(recipe)
+        shared_model = self._model_to_share(recipe)
         self._last = None
         if not self._verdicts.allow(uses := recipe.uses()):
             return None
@@ -41,7 +41,7 @@ class SharedFold:
             return None
         spent = time.perf_counter() - started
         self._last = Shortcut(
-            recipe, stage, spent, donor, warned, self._job.echo_warnings, self._verdicts
+            recipe, stage, spent, shared_model, warned, self._inputs.echo_warnings, self._verdicts
         )
         return self._last
 
@@ -54,18 +54,24 @@ class SharedFold:
 
     def close(self) -> None:
         """Leave the last model behind if its family goes on in a later block."""
-        if self._last and self._last.donor and self._last.recipe.has_heirs:
-            STORE.put(self._key("donor"), self._last.donor, self._n_folds)
+        if self._last and self._last.shared_model and self._last.recipe.is_needed_later:
+            CACHE.put(self._key("shared_model"), self._last.shared_model, self._n_folds)
 
-    def _donor_for(self, recipe: Recipe) -> Donor | None:
+    def _model_to_share(self, recipe: Recipe) -> SharedModel | None:
         if recipe.family is None:
             return None
-        donor: Donor | None = self._last.donor if self._last else STORE.get(self._key("donor"))
-        is_usable = donor and donor.recipe.family == recipe.family
-        return donor if donor and is_usable and self._verdicts.allow(donor.uses) else None
+        shared_model: SharedModel | None = (
+            self._last.shared_model if self._last else CACHE.get(self._key("shared_model"))
+        )
+        is_usable = shared_model and shared_model.recipe.family == recipe.family
+        return (
+            shared_model
+            if shared_model and is_usable and self._verdicts.allow(shared_model.uses)
+            else None
+        )
 
     def _key(self, name: str) -> Key:
-        return self._job.token, self._fold.key, name
+        return self._inputs.token, self._fold.key, name
 
     def _keys(self, recipe: Recipe) -> list[Key]:
         *earlier, last = recipe.stage_keys()
@@ -86,7 +92,7 @@ class SharedFold:
         for position in range(depth + 1, len(keys)):
             stage = self._next_stage(recipe, position, stage)
             if stage is None:
-                STORE.put(keys[position], _REFUSED, self._n_folds)
+                CACHE.put(keys[position], _REFUSED, self._n_folds)
                 return None
             self._keep(recipe, position, keys[position], stage)
             if keys[position] == branch:
@@ -95,22 +101,22 @@ class SharedFold:
 
     def _deepest_found(self, keys: list[Key]) -> tuple[int, Stage | str | None]:
         for depth in reversed(range(len(keys))):
-            if found := self._held.get(keys[depth]) or STORE.get(keys[depth]):
+            if found := self._held.get(keys[depth]) or CACHE.get(keys[depth]):
                 return depth, found
         return -1, None
 
     def _next_stage(self, recipe: Recipe, position: int, before: Stage | None) -> Stage | None:
         if before is None:
-            return cut_fold(self._job, self._fold, (*recipe.prefix, *recipe.tail)[0])
+            return cut_fold(self._inputs, self._fold, (*recipe.prefix, *recipe.tail)[0])
         probe = position == len(recipe.prefix) and not recipe.tail_is_known
         stage = apply_step(recipe.prefix[position - 1], before, probe=probe)
         # Warnings that are echoed must come once from every fit, as they do without sharing.
-        return None if stage and stage.warnings and self._job.echo_warnings else stage
+        return None if stage and stage.warnings and self._inputs.echo_warnings else stage
 
     def _keep(self, recipe: Recipe, position: int, key: Key, stage: Stage) -> None:
         """Only the stages at which candidates part ways are worth their memory."""
         following = recipe.prefix[position : position + 1]
         if following and not following[0].is_searched:
             return
-        if not STORE.put(key, stage, self._n_folds):
+        if not CACHE.put(key, stage, self._n_folds):
             self.repeated_seconds = max(self.repeated_seconds, stage.fit_seconds)

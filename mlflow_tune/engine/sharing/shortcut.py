@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mlflow_tune.engine.results import Result
+from mlflow_tune.engine.compat.sklearn_private import fit_and_score_with
+from mlflow_tune.engine.fold_results import Result
 from mlflow_tune.engine.sharing import quick_forest
 from mlflow_tune.engine.sharing.recipe import Recipe
 from mlflow_tune.engine.sharing.rules import Limit
 from mlflow_tune.engine.sharing.stages import Copier, Stage
 from mlflow_tune.engine.sharing.verdicts import Use, Verdicts
-from mlflow_tune.engine.sklearn_private import fit_and_score_with
 
 
 @dataclass(frozen=True)
-class Donor:
+class SharedModel:
     """A fitted model from which others of its family may be derived."""
 
     recipe: Recipe
@@ -61,13 +61,13 @@ class Shortcut:
         recipe: Recipe,
         stage: Stage,
         spent_on_stage: float,
-        donor: Donor | None,
+        shared_model: SharedModel | None,
         warned: list[str],
         echo_warnings: bool,
         verdicts: Verdicts,
     ) -> None:
         self.recipe = recipe
-        self.donor = donor
+        self.shared_model = shared_model
         self.uses: list[Use] = []  # beyond those of the recipe
         self.saved_seconds = max(0.0, stage.fit_seconds + stage.score_seconds - spent_on_stage)
         self._stage = stage.borrowed()
@@ -108,32 +108,32 @@ class Shortcut:
         quick_use = Use(f"the set-up of the trees in {self.recipe.model_name}")
         is_quick = quick_forest.applies(self._model) and self._verdicts.allow([quick_use])
         self.uses = [quick_use] * is_quick
-        if not (self.donor and self._derive_from(self.donor)):
+        if not (self.shared_model and self._derive_from(self.shared_model)):
             self._fit_anew(fit_params, is_quick)
         if is_quick:
             self._model = quick_forest.for_scoring(self._model)
 
-    def _derive_from(self, donor: Donor) -> bool:
-        own, by_rules = self.uses, donor.uses_for(self.recipe)
+    def _derive_from(self, shared_model: SharedModel) -> bool:
+        own, by_rules = self.uses, shared_model.uses_for(self.recipe)
         if not self._verdicts.allow(by_rules):
             return False
         self.uses = own + by_rules  # beforehand, so that a rule that raises is blamed
-        if (derived := donor.derive(self.recipe)) is None:
+        if (derived := shared_model.derive(self.recipe)) is None:
             self.uses = own
             return False
         self._model, self._inherited_seconds = derived
         self.saved_seconds += self._inherited_seconds
-        self._warned.extend(donor.warnings)
+        self._warned.extend(shared_model.warnings)
         return True
 
     def _fit_anew(self, fit_params: Mapping[str, Any], is_quick: bool) -> None:
-        self.donor = None  # two large models need not be in memory at once
+        self.shared_model = None  # two large models need not be in memory at once
         started = time.perf_counter()
         self._fit_model(fit_params, is_quick)
         if self.recipe.family and not (self._warned and self._echo_warnings):
             seconds = time.perf_counter() - started
             warned, uses = tuple(self._warned), tuple(self.uses)
-            self.donor = Donor(self.recipe, self._model, seconds, warned, uses)
+            self.shared_model = SharedModel(self.recipe, self._model, seconds, warned, uses)
 
     def _fit_model(self, fit_params: Mapping[str, Any], is_quick: bool) -> None:
         X, y = self._stage.fit.X, self._stage.fit.y

@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from mlflow_tune.engine import fit_warnings, global_rng
+from mlflow_tune.engine.compat.sklearn_private import split_rows
 from mlflow_tune.engine.sharing.contents import generators_in
 from mlflow_tune.engine.sharing.recipe import Step
-from mlflow_tune.engine.sklearn_private import split_rows
-from mlflow_tune.engine.work import Fold, Job
+from mlflow_tune.engine.work import Fold, SearchInputs
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class Stage:
         return replace(self, fit=fit, train=train, test=test)
 
 
-def cut_fold(job: Job, fold: Fold, first: Step) -> Stage:
+def cut_fold(inputs: SearchInputs, fold: Fold, first: Step) -> Stage:
     started = time.perf_counter()
-    fit = Side(*split_rows(first.estimator, job.X, job.y, fold.train))
-    test = Side(*split_rows(first.estimator, job.X, job.y, fold.test, fold.train))
-    train = fit if job.arguments["return_train_score"] else Side()
+    fit = Side(*split_rows(first.estimator, inputs.X, inputs.y, fold.train))
+    test = Side(*split_rows(first.estimator, inputs.X, inputs.y, fold.test, fold.train))
+    train = fit if inputs.arguments["return_train_score"] else Side()
     return Stage(fit, train, test, time.perf_counter() - started)
 
 

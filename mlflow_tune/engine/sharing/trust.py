@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mlflow_tune.engine.sklearn_private import has_callbacks
+from mlflow_tune.engine.compat.sklearn_private import has_callbacks
 
 PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
 

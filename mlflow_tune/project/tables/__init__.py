@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.tables.names import find_column
+from mlflow_tune.project.tables.column_names import find_column
 from mlflow_tune.project.tables.table import DateOrder, DecimalMark, ReadOptions, Table
 
 if TYPE_CHECKING:

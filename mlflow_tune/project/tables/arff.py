@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.tables.cells import Column, Mask, among, matches, present, trimmed, without
+from mlflow_tune.project.tables.column_names import find_name
 from mlflow_tune.project.tables.dates import to_dates
 from mlflow_tune.project.tables.files import check_cells
 from mlflow_tune.project.tables.grid import Row, gather, ragged
 from mlflow_tune.project.tables.lines import long_fields, records
-from mlflow_tune.project.tables.names import find_name
 from mlflow_tune.project.tables.notes import Notes
 from mlflow_tune.project.tables.table import ReadOptions, Table
 

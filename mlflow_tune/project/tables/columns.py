@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.tables.cells import MISSING, Cells, Column, among, matches, sample, without
+from mlflow_tune.project.tables.column_names import matching
 from mlflow_tune.project.tables.dates import date_readings
-from mlflow_tune.project.tables.names import matching
 from mlflow_tune.project.tables.notes import Notes
 from mlflow_tune.project.tables.numbers import FEW_VALUES, number_readings
 from mlflow_tune.project.tables.readings import Readings, only

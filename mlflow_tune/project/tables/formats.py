@@ -7,9 +7,9 @@ from mlflow_tune.errors import InputError, nearest
 from mlflow_tune.project.tables import arff, delimited, files, parquet, workbook
 from mlflow_tune.project.tables.columns import typed_frame
 from mlflow_tune.project.tables.notes import Notes
+from mlflow_tune.project.tables.spellings import with_one_form
 from mlflow_tune.project.tables.table import ReadOptions, Table
 from mlflow_tune.project.tables.tidy import tidy_columns
-from mlflow_tune.project.tables.values import with_one_form
 
 _OTHER_FORMATS = {
     *(".json", ".jsonl", ".ndjson", ".html", ".xml", ".pdf", ".pkl", ".pickle", ".npy", ".npz"),

@@ -15,9 +15,9 @@ from python_calamine import (
 )
 
 from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables.column_names import find_name
 from mlflow_tune.project.tables.grid import Grid, Row, gather
 from mlflow_tune.project.tables.header import find_header, head_of
-from mlflow_tune.project.tables.names import find_name
 from mlflow_tune.project.tables.notes import Notes, listed
 
 # A sheet with this many times the cells of any other is the data; the rest describe it.

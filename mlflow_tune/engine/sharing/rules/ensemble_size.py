@@ -6,10 +6,10 @@ one. Early stopping only cuts that same sequence short.
 
 from typing import Any
 
+from mlflow_tune.engine.compat.sklearn_private import HISTOGRAM_TREES
 from mlflow_tune.engine.sharing.quick_forest import FORESTS
 from mlflow_tune.engine.sharing.rules import Derived, Rule, shallow_copy
 from mlflow_tune.engine.sharing.trust import class_name
-from mlflow_tune.engine.sklearn_private import HISTOGRAM_TREES
 
 _PARAMETERS = dict.fromkeys(FORESTS, "n_estimators") | {
     f"sklearn.{kind}{task}": parameter

@@ -1,1 +1,0 @@
-"""Records in, findings out, as pure functions. No MLflow, no drawing."""

@@ -1,1 +1,0 @@
-"""Searches side by side: `compared.compare_records` is the way in."""

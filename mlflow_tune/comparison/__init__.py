@@ -1,0 +1,1 @@
+"""compare(): which search won, and whether the difference is real."""

@@ -1,0 +1,62 @@
+"""The whole comparison, computed once from the searches' records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mlflow_tune.comparison import coverage, findings
+from mlflow_tune.comparison.entries import Entry, enter
+from mlflow_tune.comparison.holdout_findings import about_holdouts
+from mlflow_tune.comparison.overfit import TrainAndTest, fits, in_words
+from mlflow_tune.comparison.plateau import Plateau, find_plateau
+from mlflow_tune.comparison.verdict import Verdict, judge
+from mlflow_tune.records import SearchRecord
+from mlflow_tune.report.wording import Finding
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Without a winner there is no plateau, and nothing that would put two searches on a scale."""
+
+    entries: Sequence[Entry]
+    verdict: Verdict
+    axes: Sequence[coverage.CoverageAxis]
+    plateau: Plateau | None = None
+    fits: Sequence[TrainAndTest] = ()
+
+    @property
+    def ranked(self) -> list[Entry]:
+        """The winner, its rivals from the closest on, and then the rest."""
+        winner = [self.verdict.winner] if self.verdict.winner else []
+        return list(dict.fromkeys([*winner, *self.verdict.leads, *self.entries]))
+
+    @property
+    def doubts_winner(self) -> bool:
+        """Whether a constant prediction does as well."""
+        return bool(self.verdict.winner and any(findings.against_constant(self.verdict.winner)))
+
+    def findings(self) -> list[Finding]:
+        """Warnings first."""
+        found = (each for each in self._findings() if each.text not in self.verdict.reason)
+        return sorted(found, key=lambda finding: not finding.warning)
+
+    def _findings(self) -> Iterator[Finding]:
+        winner = self.verdict.winner
+        if winner and winner.winner and self.plateau is not None:
+            yield from findings.against_constant(winner)
+            yield from findings.unequal_budgets(self.entries)
+            yield from findings.about_plateau(self.plateau, winner.winner)
+            if any(fit.overfitted for fit in self.fits):
+                yield Finding(f"{in_words(self.fits, winner)}.")
+        yield from about_holdouts(self.entries, winner)
+        yield from findings.about_coverage(self.entries, self.axes)
+        for entry in self.ranked:
+            yield from findings.about_search(entry)
+
+
+def compare_records(records: Sequence[SearchRecord]) -> Compared:
+    entries = enter(records)
+    verdict, axes = judge(entries), coverage.axes(entries)
+    if verdict.winner is None:
+        return Compared(entries, verdict, axes)
+    plateau = find_plateau(entries, verdict.winner)
+    return Compared(entries, verdict, axes, plateau, fits(entries, verdict.winner))

@@ -1,0 +1,234 @@
+"""What a reader should know beside the verdict, in words."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from mlflow_tune.comparison import budgets, coverage
+from mlflow_tune.comparison.entries import Entry
+from mlflow_tune.comparison.plateau import Plateau, cheapest, simplest
+from mlflow_tune.records import Candidate
+from mlflow_tune.report.wording import (
+    Finding,
+    between,
+    counted,
+    duration,
+    first_line,
+    gap,
+    listed,
+    number,
+    why_no_winner,
+)
+from mlflow_tune.stats.intervals import corrected_difference
+from mlflow_tune.values import label, settings, short_names, value_key
+
+_MOST_REASONS = 3
+_MOST_AXES = 2
+_NUMBER = re.compile(r"-?\b\d[\d.]*(e[-+]?\d+)?")
+
+
+def about_search(entry: Entry) -> Iterator[Finding]:
+    """These hold whether or not the searches can be compared."""
+    if entry.winner is None:
+        yield Finding(why_no_winner(entry.record, entry.name), warning=True)
+    if not entry.record.setup.repeatable:
+        yield Finding(
+            f"{entry.name} cannot be repeated: some of its randomness has no seed. "
+            "Give the sampler, the cv and the model each a whole number as random_state.",
+            warning=True,
+        )
+    for find in (_failures, _cut_short, _small_space, _edges, _ties, _warnings):
+        yield from find(entry)
+
+
+def _failures(entry: Entry) -> Iterator[Finding]:
+    candidates = entry.record.candidates
+    if errors := [first_line(each.error) for each in candidates if each.error]:
+        failed = f"{len(errors):,} of {counted(len(candidates), 'candidate')} failed"
+        yield Finding(f"{entry.name}: {failed}, {_by_reason(errors)}.", warning=True)
+    ran = [each for each in candidates if not each.error and not each.dropped]
+    if not entry.is_halving and (unscored := len(ran) - len(entry.scored)):
+        text = f"{entry.name}: {counted(unscored, 'candidate')} got no finite score."
+        yield Finding(text, warning=True)
+
+
+def _by_reason(errors: Sequence[str]) -> str:
+    """Messages that differ only in their numbers have one reason."""
+    reasons: dict[str, list[str]] = {}
+    for error in errors:
+        reasons.setdefault(_NUMBER.sub("", error), []).append(error)
+    if len(reasons) == 1:
+        return f"with {errors[0]}"
+    commonest = sorted(reasons.values(), key=len, reverse=True)[:_MOST_REASONS]
+    told = [f"{len(alike):,} with {alike[0]}" for alike in commonest]
+    if others := len(reasons) - len(told):
+        told.append(f"the rest for {counted(others, 'other reason')}")
+    return "; ".join(told)
+
+
+def _cut_short(entry: Entry) -> Iterator[Finding]:
+    record = entry.record
+    proposed = record.n_proposed or record.setup.budget or 0
+    if proposed > len(record.candidates):
+        cause = "its time ran out" if record.setup.time_budget is not None else "it stopped"
+        yield Finding(
+            f"{entry.name} ran {len(record.candidates):,} of {proposed:,} candidates "
+            f"before {cause}."
+        )
+    if dropped := sum(each.dropped for each in record.candidates):
+        yield Finding(
+            f"{entry.name}: racing dropped {dropped:,} of "
+            f"{len(record.candidates):,} candidates early; those have no mean and are not compared."
+        )
+    if entry.is_halving and entry.winner:
+        yield Finding(
+            f"{entry.name}: its rounds had only part of the resources, so just "
+            "its winner, scored again on the full folds, is compared."
+        )
+
+
+def _small_space(entry: Entry) -> Iterator[Finding]:
+    size = coverage.space_size(entry)
+    if entry.record.setup.strategy.endswith("random") and 1 < size <= len(entry.tried):
+        yield Finding(
+            f"{entry.name} drew {len(entry.tried):,} candidates from a space of only "
+            f"{size:,.0f}: a grid would have covered it, each candidate once.",
+            warning=True,
+        )
+
+
+def _edges(entry: Entry) -> Iterator[Finding]:
+    if entry.winner is None:
+        return
+    names = short_names(entry.winner.params)
+    for name, end in coverage.edges(entry):
+        yield Finding(
+            f"{entry.name}: the best {names[name]}, {label(entry.winner.params[name])}, is at the "
+            f"{end} edge of its range. A better value may lie beyond: widen the range."
+        )
+
+
+def _ties(entry: Entry) -> Iterator[Finding]:
+    if entry.winner and len(entry.tied) > 1:
+        numbers = listed(f"#{each.index}" for each in entry.tied)
+        yield Finding(
+            f"{entry.name}: {len(entry.tied):,} candidates tie for its best score ({numbers}). "
+            f"The scores give no reason to prefer #{entry.winner.index}, scikit-learn's pick."
+        )
+
+
+def _warnings(entry: Entry) -> Iterator[Finding]:
+    warned = [each for each in entry.record.candidates if each.warnings]
+    if warned:
+        kinds = dict.fromkeys(text.partition(":")[0] for each in warned for text in each.warnings)
+        also = ", its winner among them" if entry.winner and entry.winner.warnings else ""
+        yield Finding(
+            f"{entry.name}: {counted(len(warned), 'candidate')} gave {listed(kinds)}{also}."
+        )
+
+
+def against_constant(winner: Entry) -> Iterator[Finding]:
+    """Nothing where the winner beats a constant prediction, as it should."""
+    baseline, setup = winner.record.baseline, winner.record.setup
+    if len(baseline) != len(winner.winner_folds) or not all(map(math.isfinite, baseline)):
+        return
+    lead = corrected_difference(
+        winner.winner_folds, baseline, setup.fold_sizes, scoring=setup.scoring
+    )
+    too_coarse = all(test == 1 for _, test in setup.fold_sizes)
+    scores = " against ".join(
+        number(winner.readable(score)) for score in (winner.score, winner.score - lead.value)
+    )
+    if lead.value <= 0:
+        yield Finding(
+            f"The winner is no better than a constant prediction: {scores}. "
+            "Check the target, the features and the scoring before you ship it.",
+            warning=True,
+        )
+    elif lead.low <= 0 and not too_coarse:
+        yield Finding(
+            f"The winner is not clearly better than a constant prediction: {scores}, "
+            f"a lead of {gap(lead.value)} that is within the noise of the folds.",
+            warning=True,
+        )
+
+
+def unequal_budgets(entries: Sequence[Entry]) -> Iterator[Finding]:
+    entries = [each for each in entries if each.winner]
+    counts = [len(each.tried) for each in entries]
+    if len(set(counts)) > 1:
+        tried = listed(f"{each.name} {len(each.tried):,}" for each in entries)
+        at_smallest = "; ".join(_at_budget(each, min(counts)) for each in entries)
+        yield Finding(
+            f"Unequal budgets, in candidates tried: {tried}. "
+            f"With {counted(min(counts), 'candidate')} each, {at_smallest}."
+        )
+
+
+def _at_budget(entry: Entry, count: int) -> str:
+    stage = budgets.stage(entry, count)
+    if stage is None:
+        cause = (
+            "drops candidates as it goes"
+            if budgets.drops_candidates(entry)
+            else "had only failures"
+        )
+        return f"{entry.name} has no score, as it {cause}"
+    best = number(entry.readable(stage.best))
+    if count == len(entry.tried) or budgets.learns_as_it_goes(entry):
+        return f"{entry.name} reached {best}"
+    band = between(entry.readable(stage.low), entry.readable(stage.high))
+    spread = "" if band == best else f" ({band} in 8 of 10 orders)"
+    return f"{entry.name} would expect {best}{spread}"
+
+
+def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:
+    winner = plateau.winner
+    distinct = {
+        tuple((name, value_key(value)) for name, value in sorted(each.params.items()))
+        for _, each in plateau
+    }
+    if len(distinct) > 1:
+        scored = sum(len(entry.scored) for entry in plateau.members)
+        scores = between(*(winner.readable(end(plateau.scores)) for end in (min, max)))
+        yield Finding(
+            f"A plateau: {len(plateau):,} of {scored:,} candidates score within one standard "
+            f"error of the best ({scores}), so the exact settings matter little there."
+        )
+    for kind, member in (
+        ("simplest", simplest(plateau, best)),
+        ("cheapest", cheapest(plateau, best)),
+    ):
+        if member:
+            entry, candidate = member
+            score = number(entry.readable(entry.means[candidate.index]))
+            cost = f", in {duration(candidate.fit_seconds)} against {duration(best.fit_seconds)}"
+            yield Finding(
+                f"The {kind} candidate within one standard error of the best is {entry.name} "
+                f"#{candidate.index} ({settings(candidate.params)}): "
+                f"{score}{cost if kind == 'cheapest' else ''}."
+            )
+
+
+def about_coverage(
+    entries: Sequence[Entry], axes: Sequence[coverage.CoverageAxis]
+) -> Iterator[Finding]:
+    """How differently the searches spread over the numbers that several of them varied."""
+    shared = [
+        (axis, explorers)
+        for axis in axes
+        if axis.numeric
+        and len(explorers := [each for each in entries if axis.name in each.varied]) > 1
+        and any(each.varied[axis.name] != explorers[0].varied[axis.name] for each in explorers)
+    ]
+    for axis, explorers in shared[:_MOST_AXES]:
+        spreads = "; ".join(_spread(each, axis) for each in explorers[:4])
+        yield Finding(f"Coverage of {axis.short_name}: {spreads}.")
+
+
+def _spread(entry: Entry, axis: coverage.CoverageAxis) -> str:
+    values = entry.varied[axis.name]
+    span = f"from {label(values[0])} to {label(values[-1])}"
+    if axis.log:
+        span = f"over {math.log10(values[-1] / values[0]):.1f} decades, {span}"
+    return f"{entry.name} tried {len(values):,} values {span}"

@@ -1,0 +1,1 @@
+"""scikit-learn's private names, the seam in its search, and the way round both."""

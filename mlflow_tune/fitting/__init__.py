@@ -1,1 +1,0 @@
-"""One tracked fit: where the engine, the store and the progress display meet."""

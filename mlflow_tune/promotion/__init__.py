@@ -1,0 +1,1 @@
+"""promote(): the evidence, the decision and its record."""

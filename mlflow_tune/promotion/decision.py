@@ -1,0 +1,167 @@
+"""Whether a challenger should replace the champion: the rules, and what they are applied to."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from mlflow_tune.records import (
+    Estimate,
+    Interface,
+    Scoring,
+    SearchRecord,
+)
+from mlflow_tune.report.wording import listed, number, readable
+
+Kind = Literal["data", "holdout", "key", "time", "folds"]
+Outcome = Literal["promoted", "forced", "kept", "refused"]
+
+CONSTANT = "a constant prediction"
+
+_ONE_SIDED = 1.645 / 1.96  # of the two-sided margin
+
+
+class Unfair(Exception):
+    """Some evidence cannot be used. The message says why, as a sentence."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """Which rows a version from `run` learnt from. The version stores this, and no row."""
+
+    run_id: str  # of the outer run
+    config: Mapping[str, Any]  # the keys that decide how the table is read and split
+    split_digest: str  # of the file, and of the row numbers on each side of the holdout
+    holdout_size: float
+    target: str
+    key: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    cutoff: str | float | None = None  # the last time before the holdout
+    last_time: str | float | None = None  # the last time that the registered model learnt from
+    refit_on_all: bool = False
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Version:
+    """A registered version. One that other tools made has neither a record nor a training."""
+
+    name: str
+    number: int
+    record: SearchRecord | None = None
+    training: Training | None = None
+    chosen_from: int = 1  # its fold scores are the best of so many
+
+    def __str__(self) -> str:
+        return f"version {self.number}"
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
+
+    @property
+    def is_thresholded(self) -> bool:
+        return self.training is not None and self.training.threshold is not None
+
+    @property
+    def threshold_check(self) -> str:
+        """Its name among the `checks` of some evidence."""
+        return f"the scorer that the threshold of {self} was tuned for"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The challenger and its rival (the champion, or else a constant) on the same rows."""
+
+    kind: Kind
+    text: str  # what they were scored on: "the 5 folds that both share"
+    scoring: Scoring
+    challenger: float
+    rival: float
+    gain: Estimate  # above 0 where the challenger is better, also for errors
+    notes: tuple[str, ...] = ()
+    # The same by each other scorer that matters; None for one that this evidence cannot give.
+    checks: Mapping[str, "Evidence | None"] = field(default_factory=dict)
+
+    def completed_by(self, other: "Evidence") -> "Evidence":
+        checks = {name: found or other.checks.get(name) for name, found in self.checks.items()}
+        return replace(self, checks=checks)
+
+    @property
+    def is_clear_loss(self) -> bool:
+        return self.gain.value < 0 and not self.gain.high >= 0
+
+    @property
+    def is_clear_gain(self) -> bool:
+        """At 95%, one-sided, since only a gain is in question."""
+        gain = self.gain
+        if self.kind == "folds" and math.isnan(gain.low):
+            return False  # the best of several on a single split
+        return gain.value > 0 and not gain.value <= _ONE_SIDED * (gain.value - gain.low)
+
+
+@dataclass(frozen=True)
+class Decision:
+    challenger: Version
+    champion: Version | None
+    outcome: Outcome
+    reason: str
+    evidence: Evidence | None = None
+
+    @property
+    def moves(self) -> bool:
+        return self.outcome in ("promoted", "forced")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the user asks of a challenger."""
+
+    min_gain: float = 0.0
+    allow_new_inputs: bool = False
+
+
+def decide(
+    challenger: Version, champion: Version | None, evidence: Evidence, min_gain: float
+) -> Decision:
+    gain, rival = evidence.gain.value, str(champion or CONSTANT)
+    lead = f"Version {challenger.number} scores {_against(gain)} {rival}"
+    losses = [each for each in evidence.checks.values() if each and each.is_clear_loss]
+    outcome: Outcome = "kept"
+    if math.isnan(gain) or not math.isfinite(evidence.challenger):
+        outcome, reason = "refused", "A score is not a finite number, so there is nothing to judge."
+    elif gain < min_gain:
+        asked = f", and a gain of {min_gain:g} was asked for" if min_gain else ""
+        reason = f"{lead}{asked}."
+    elif champion is None and not evidence.is_clear_gain:
+        reason = f"{lead}, which could be luck. Use more rows, or `promote --force REASON`."
+    elif losses:
+        reason = f"{lead}, but is clearly worse in {listed(dict.fromkeys(map(_loss, losses)))}."
+    else:
+        outcome, reason = "promoted", f"{lead}."
+    return Decision(challenger, champion, outcome, reason, evidence)
+
+
+def _loss(check: Evidence) -> str:
+    ours, theirs = (number(readable(it, check.scoring)) for it in (check.challenger, check.rival))
+    return f"{check.scoring.name.removeprefix('neg_')} ({ours} against {theirs})"
+
+
+def broken_calls(challenger: Interface, champion: Interface) -> list[str]:
+    """What would fail for the champion's callers, each as a clause."""
+    sent = champion.inputs
+    unsent = [
+        f"{name} as a {kind}" if name in sent else name
+        for name, kind in challenger.inputs.items()
+        if name not in sent or (kind in ("number", "date") and sent[name] not in ("", kind))
+    ]
+    lost = [each for each in champion.offers if each not in challenger.offers]
+    needs = f"it needs inputs that the champion's callers do not send: {listed(unsent, 20)}"
+    return [needs] * bool(sent and unsent) + [f"it cannot {each}" for each in lost]
+
+
+def _against(gain: float) -> str:
+    if gain == 0:
+        return "the same as"
+    return f"{number(abs(gain))} {'better' if gain > 0 else 'worse'} than"

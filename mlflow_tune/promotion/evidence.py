@@ -1,0 +1,135 @@
+"""Chooses the evidence that is fair to both versions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.data.rows import Rows
+from mlflow_tune.project.tables import ReadOptions
+from mlflow_tune.promotion.decision import Evidence, Kind, Training, Unfair, Version
+from mlflow_tune.promotion.evidence_rows import read_evidence_file, with_columns_for
+from mlflow_tune.promotion.rescoring import (
+    enough_rows,
+    load,
+    scored,
+    without_seen_groups,
+    without_seen_rows,
+)
+from mlflow_tune.promotion.stored_scores import on_folds, on_stored_holdout, refit_notes
+from mlflow_tune.promotion.training_split import TableSplit, unseen_rows
+from mlflow_tune.tracking.store import Store
+
+_ROWS_OF: dict[Kind, str] = {
+    "holdout": "held-out rows of the same table",
+    "key": "rows whose key is held out",
+    "time": "rows later than all training rows",
+}
+
+
+def from_records(
+    store: Store, challenger: Version, champion: Version | None, split: TableSplit | None = None
+) -> Evidence:
+    """The best that needs no further file. `split` saves reading the challenger's table again."""
+    sources = (
+        partial(on_stored_holdout, challenger, champion),
+        partial(_on_newer_table, store, challenger, champion, split),
+        partial(on_folds, challenger, champion),
+    )
+    found: Evidence | None = None
+    reason = "They share neither a table with its folds or holdout, nor a key or a time column."
+    for source in sources:
+        try:
+            evidence = source()
+        except Unfair as why:
+            evidence, reason = None, str(why)
+        if evidence and found and champion:
+            found = found.completed_by(evidence)
+        elif evidence and (found is None or evidence.is_clear_gain):
+            found = evidence
+        if found and _settles(found, champion):
+            break
+    if found is None:
+        raise Unfair(
+            reason if champion or challenger.training else "No constant was scored beside it."
+        )
+    return _checked(found, (challenger, champion), reason)
+
+
+def _settles(evidence: Evidence, champion: Version | None) -> bool:
+    if champion:
+        return all(evidence.checks.values())
+    # A small holdout may favour a first champion without settling it. The folds can.
+    return evidence.is_clear_gain or not evidence.gain.value > 0
+
+
+def _checked(evidence: Evidence, both: Sequence[Version | None], why_not: str) -> Evidence:
+    """A threshold decides what ships, so its scorer must be among the checks."""
+    lacking = [name for name, check in evidence.checks.items() if check is None]
+    if needed := [
+        each.threshold_check for each in both if each and each.threshold_check in lacking
+    ]:
+        raise Unfair(f"They cannot be compared by {needed[0]}. {why_not}")
+    notes = (f"The champion has no score for {name}, so that was not compared." for name in lacking)
+    return replace(evidence, notes=(*evidence.notes, *notes))
+
+
+def _on_newer_table(
+    store: Store, challenger: Version, champion: Version | None, split: TableSplit | None
+) -> Evidence | None:
+    if challenger.training is None or (champion and champion.training is None):
+        return None
+    both = [each for each in (challenger, champion) if each]
+    split = split or _read_again(max(both, key=lambda each: each.number))
+    kind, rows = fair_rows(split, challenger.training, champion.training if champion else None)
+    held_out = [each for each in both if each is challenger or kind != "time"]
+    loaded = [load(store, each, before_refit=each in held_out) for each in both]
+    rows = with_columns_for([each.model for each in loaded], rows, split.config)
+    # Keys that were numbered anew, or rows whose time was updated, would get past the rule.
+    rows, notes = without_seen_rows(rows, loaded, refuse=False)
+    notes += refit_notes(*held_out)
+    return scored(kind, _ROWS_OF[kind], loaded, rows, split.train.y, notes)
+
+
+def _read_again(version: Version) -> TableSplit:
+    assert version.training
+    try:
+        return TableSplit.again(version.training)
+    except InputError as error:
+        raise Unfair(f"The table of {version} cannot be read again: {error}") from None
+
+
+def fair_rows(
+    split: TableSplit, challenger: Training, champion: Training | None
+) -> tuple[Kind, Rows]:
+    kind, unseen = unseen_rows(split, challenger, champion)
+    assert split.holdout
+    return kind, enough_rows(split.holdout.take(unseen))
+
+
+def from_file(
+    store: Store,
+    challenger: Version,
+    champion: Version | None,
+    path: Path,
+    target: str | None,
+    options: ReadOptions,
+) -> Evidence:
+    loaded = [load(store, each) for each in (challenger, champion) if each]
+    trainings = [each.version.training for each in loaded if each.version.training]
+    if len({each.target for each in trainings}) > 1:
+        raise Unfair("They predict different columns.")
+    rows, notes = read_evidence_file(
+        path, [each.model for each in loaded], trainings, target, options
+    )
+    try:
+        for each in loaded:
+            each.features(rows)
+    except Unfair as why:
+        raise InputError(f"{path} does not fit. {why}") from None
+    rows, about_rows = without_seen_rows(rows, loaded, refuse=True)
+    rows, about_groups = without_seen_groups(store, rows, trainings)
+    notes += about_rows + about_groups
+    evidence = scored("data", f"rows of {path.name}", loaded, rows, rows.y, notes)
+    return _checked(evidence, (challenger, champion), "That scorer fails on these rows.")

@@ -1,0 +1,239 @@
+"""`promote`: moves the champion alias on fair evidence, and records every attempt."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mlflow_tune.credentials import redact
+from mlflow_tune.errors import InputError, StoreError, TuneError
+from mlflow_tune.project.tables import ReadOptions
+from mlflow_tune.promotion import evidence, versions
+from mlflow_tune.promotion.decision import (
+    Decision,
+    Evidence,
+    Rules,
+    Unfair,
+    Version,
+    broken_calls,
+    decide,
+)
+from mlflow_tune.promotion.promotion_page import attempt_line, promotion_page
+from mlflow_tune.report.page import Page
+from mlflow_tune.report.result import ShownResult
+from mlflow_tune.tracking import models, names
+from mlflow_tune.tracking.mlflow_private import autologging_paused
+from mlflow_tune.tracking.open_run import OpenRun
+from mlflow_tune.tracking.publish import publish
+from mlflow_tune.tracking.registry import check_names
+from mlflow_tune.tracking.scope import connect, open_run
+from mlflow_tune.tracking.store import Store
+
+FIX = (
+    "To judge a version, give `promote --data FILE` rows that no model was trained on. To make "
+    "later runs comparable, give each the same holdout: {key: COLUMN} or cv: {time: COLUMN}. "
+    "`promote --force REASON` needs no evidence."
+)
+_ALLOW = "Once the callers are ready, promote it with --allow-new-inputs."
+
+FindEvidence = Callable[[Store, Version, Version | None], Evidence]
+
+
+class Promotion(ShownResult):
+    """The result of an attempt. A dry run has no `run_id`, and `promoted` is False."""
+
+    def __init__(self, decision: Decision, page: Page, store: Store, run_id: str | None) -> None:
+        super().__init__(page, store.run_url)
+        self.decision = decision
+        self.run_id = run_id
+        self.promoted = decision.moves and run_id is not None
+        self.reason = decision.reason
+
+    def to_json(self) -> dict[str, Any]:
+        decision = self.decision
+        before = decision.champion.number if decision.champion else None
+        scores = _metrics(decision.evidence)
+        return {
+            "promoted": self.promoted,
+            "would_promote": decision.moves,
+            "outcome": decision.outcome,
+            "reason": self.reason,
+            "run_id": self.run_id,
+            "model": decision.challenger.name,
+            "version": decision.challenger.number,
+            "previous_champion": before,
+            "champion": decision.challenger.number if self.promoted else before,
+            "evidence": decision.evidence.kind if decision.evidence else None,
+            "scoring": decision.evidence.scoring.name if decision.evidence else None,
+            **{name: scores.get(name) for name in _METRICS},
+        }
+
+
+def promote(
+    model_name: str,
+    *,
+    version: int | None = None,
+    data: str | os.PathLike[str] | None = None,
+    target: str | None = None,
+    read_options: ReadOptions | None = None,
+    min_gain: float = 0.0,
+    allow_new_inputs: bool = False,
+    dry_run: bool = False,
+    force: str | None = None,
+    tracking_uri: str | None = None,
+) -> Promotion:
+    """Make the challenger, or `version`, the champion unless fair evidence shows it to be worse.
+
+    `data` is a file of rows that neither was trained on. `force` is a reason to move regardless.
+    With `allow_new_inputs`, the challenger may need columns that the champion does not.
+    """
+    _check(model_name, data, target, min_gain, force)
+    find: FindEvidence = evidence.from_records
+    if data is not None:
+        options = read_options or ReadOptions()
+        find = partial(evidence.from_file, path=Path(data), target=target, options=options)
+    store = connect(tracking_uri)
+    rules = Rules(min_gain, allow_new_inputs)
+    return attempt(store, model_name, version, find, rules, dry_run=dry_run, force=force)
+
+
+def _check(name: str, data: object, target: str | None, min_gain: float, force: str | None) -> None:
+    check_names(name)
+    if not math.isfinite(min_gain):
+        raise InputError("--min-gain must be a finite number, in the units of the score.")
+    if force is not None and not force.strip():
+        raise InputError('--force needs a reason for the record, as in --force "7 is too slow".')
+    if target and data is None:
+        raise InputError("--target names a column of --data FILE: give that too.")
+    if data is not None and not Path(str(data)).exists():
+        raise InputError(f"{data} does not exist. Check --data.")
+
+
+def attempt(
+    store: Store,
+    name: str,
+    number: int | None,
+    find: FindEvidence,
+    rules: Rules,
+    *,
+    dry_run: bool = False,
+    force: str | None = None,
+) -> Promotion:
+    challenger = versions.find_challenger(store, name, number)
+
+    def against_the_champion() -> Decision:
+        champion = versions.find_champion(store, name)
+        if champion and champion.number == challenger.number:
+            return Decision(challenger, champion, "kept", "It is the champion already.")
+        decision = _judge(store, challenger, champion, find, rules)
+        return (
+            replace(decision, outcome="forced", reason=redact(force.strip())) if force else decision
+        )
+
+    decision = against_the_champion()
+    if dry_run:
+        return Promotion(decision, promotion_page(decision, attempt=""), store, None)
+    return _carry_out(store, decision, against_the_champion, rules.min_gain)
+
+
+def _judge(
+    store: Store, challenger: Version, champion: Version | None, find: FindEvidence, rules: Rules
+) -> Decision:
+    try:
+        with autologging_paused():
+            decision = decide(
+                challenger, champion, find(store, challenger, champion), rules.min_gain
+            )
+        if not (decision.moves and champion) or rules.allow_new_inputs:
+            return decision
+        return _unless_inputs_changed(store, decision, champion)
+    except Unfair as why:
+        return Decision(challenger, champion, "refused", f"There is no fair evidence. {why} {FIX}")
+
+
+def _unless_inputs_changed(store: Store, decision: Decision, champion: Version) -> Decision:
+    both = decision.challenger, champion
+    try:
+        changed = broken_calls(*(models.fetch_interface(store, each.uri) for each in both))
+    except TuneError as error:
+        reason = f"The inputs of the two cannot be compared. {error} {_ALLOW}"
+        return replace(decision, outcome="refused", reason=reason)
+    if not changed:
+        return decision
+    reason = f"But {', and '.join(changed)}."
+    return replace(decision, outcome="kept", reason=f"{decision.reason} {reason} {_ALLOW}")
+
+
+def _carry_out(
+    store: Store, decision: Decision, judge_again: Callable[[], Decision], min_gain: float
+) -> Promotion:
+    challenger, now = decision.challenger, datetime.now(UTC)
+    with open_run(
+        f"promote {challenger.name} v{challenger.number}",
+        role="promotion",
+        tracking_uri=store,
+        experiment_id=_live_experiment(store, challenger),
+        tags=_subject_tags(decision),
+    ) as run:
+        if not run.settle():  # no alias moves without a run that says why
+            raise StoreError("The tracking store has gone down, so the champion was not moved.")
+        # Judging takes time, and says nothing about a champion that has come meanwhile.
+        while decision.moves and not versions.make_champion(
+            store, challenger, decision.champion, run.id
+        ):
+            decision = judge_again()
+        user = run.source.get(names.USER, "an unknown user")
+        page = promotion_page(
+            decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
+        )
+        _log(run, decision, min_gain)
+        publish(run, page)
+        line = attempt_line(decision, f"{now:%Y-%m-%d}", run.experiment_id, run.id)
+        for version in {
+            each.number: each for each in (challenger, decision.champion) if each
+        }.values():
+            versions.link_attempt(store, version, run.id, line)
+        return Promotion(decision, page, store, run.id)
+
+
+def _live_experiment(store: Store, version: Version) -> str | None:
+    if version.record is None:
+        return None
+    experiment = store.client.get_experiment(version.record.experiment_id)
+    return experiment.experiment_id if experiment.lifecycle_stage == "active" else None
+
+
+def _subject_tags(decision: Decision) -> dict[str, object]:
+    tags = {
+        names.MODEL_NAME: decision.challenger.name,
+        names.CHALLENGER_VERSION: decision.challenger.number,
+    }
+    return tags | ({names.CHAMPION_VERSION: decision.champion.number} if decision.champion else {})
+
+
+def _log(run: OpenRun, decision: Decision, min_gain: float) -> None:
+    found = decision.evidence
+    tags = _subject_tags(decision) | {
+        names.PROMOTED: str(decision.moves).lower(),
+        names.DECISION: decision.outcome,
+        names.REASON: decision.reason,
+        names.EVIDENCE: found.kind if found else "none",
+    }
+    params = {"min_gain": min_gain} | ({"scoring": found.scoring.name} if found else {})
+    run.log(tags=tags, params=params, metrics=_metrics(found))
+
+
+_METRICS = ("challenger_score", "champion_score", "gain", "gain_low", "gain_high")
+
+
+def _metrics(found: Evidence | None) -> dict[str, float]:
+    """With scikit-learn's signs. Where there is no champion yet, its score is the constant's."""
+    if found is None:
+        return {}
+    values = (found.challenger, found.rival, found.gain.value, found.gain.low, found.gain.high)
+    pairs = zip(_METRICS, values, strict=True)
+    return {name: float(value) for name, value in pairs if math.isfinite(value)}

@@ -1,1 +1,0 @@
-"""The comparison as a page: `page.comparison_page` is the way in."""

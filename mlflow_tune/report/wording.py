@@ -1,0 +1,84 @@
+"""Scores and durations as people read them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mlflow_tune.credentials import redact
+from mlflow_tune.plain_text import shortened
+from mlflow_tune.records import Scoring, SearchRecord
+from mlflow_tune.report.escape import one_line
+
+
+def metric_label(scoring: Scoring) -> str:
+    name = scoring.name.removeprefix("neg_")
+    return f"{name} (lower is better)" if scoring.negated else name
+
+
+def readable(score: float, scoring: Scoring) -> float:
+    """An error as a positive number; any other score as it is."""
+    return 0.0 - score if scoring.negated else score
+
+
+def number(value: float) -> str:
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else str(value)
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 10 else f"{value:.4g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    warning: bool = False
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def listed(items: Iterable[str], limit: int = 5) -> str:
+    """`a, b and c`; past the limit, `a, b and 7 more`."""
+    words = list(items)
+    if len(words) > limit:
+        words[limit - 1 :] = [f"{len(words) - limit + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def gap(value: float) -> str:
+    """A difference: to as many places as a score, unless it would then read as none."""
+    return f"{value:.4f}" if 0.00005 <= abs(value) < 0.001 else number(value)
+
+
+def between(a: float, b: float) -> str:
+    """`1 to 2`, or just `1` where both ends read the same."""
+    return " to ".join(dict.fromkeys([gap(min(a, b)), gap(max(a, b))]))
+
+
+def first_line(message: str) -> str:
+    """Return enough of an error to recognise it by."""
+    return shortened(redact(one_line(message.strip().partition("\n")[0])).rstrip("."), 300)
+
+
+def why_no_winner(record: SearchRecord, name: str = "") -> str:
+    """Say why a search has no candidate that may win, and what to do about it."""
+    best = record.best
+    if best is None:
+        cause = (
+            "it has no best candidate. Resume it if it did not finish; "
+            "with several metrics, name the one that selects in `refit`"
+        )
+    else:
+        error = next((fold.error for fold in best.folds + record.full_folds if fold.error), None)
+        flaw = f"failed on a fold ({first_line(error)})" if error else "has no finite score"
+        cause = f"its best candidate, #{best.index}, {flaw}. Fix it or leave it out, and run again"
+    return f"{name or record.name} cannot win: {cause}."

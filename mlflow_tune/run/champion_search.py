@@ -1,0 +1,62 @@
+"""The champion's settings as one more search, so that an unlucky search cannot lose them.
+
+The search joins the config too, so that the stored config repeats a run that it has won.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, count
+from typing import Any
+
+from mlflow_tune.digests import digest
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.config.schema import SearchKeys
+from mlflow_tune.project.config_spaces import build_space
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.searches import build_search
+from mlflow_tune.records import Opaque, SearchRecord, Value
+from mlflow_tune.search.search_setup import estimator_text
+from mlflow_tune.values import last_step, plain
+
+
+def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
+    """On the first of the config's models that ends in the champion's class and takes them."""
+    if champion.best is None or not champion.best.params:
+        return plan
+    for name, search in plan.searches.items():
+        if last_step(estimator_text(search.estimator)) == last_step(champion.setup.estimator):
+            with suppress(InputError, LookupError):
+                params = champion.best.params.items()
+                space = {key: [_as_config(key, value, name, plan)] for key, value in params}
+                model = plan.config.searches[name].model
+                return _added(SearchKeys(strategy="grid", model=model, space=[space]), search, plan)
+    return plan
+
+
+def _as_config(key: str, value: Value, search_name: str, plan: Plan) -> Any:
+    """An estimator is stored only as a digest, so the config must still list it."""
+    assert plan.config.data.task
+    for space in plan.config.searches[search_name].space or ():
+        if isinstance(space.get(key), list):
+            built = build_space(space, plan.searches[search_name].estimator, plan.config.data.task)
+            for written, choice in zip(space[key], built[key], strict=True):
+                if digest(plain(choice)) == digest(value):
+                    return written
+    return _written(value)
+
+
+def _written(value: Value) -> Any:
+    if isinstance(value, Opaque):
+        raise LookupError(value)
+    if isinstance(value, dict):
+        return {key: _written(item) for key, item in value.items()}
+    return [_written(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _added(spec: SearchKeys, like: Any, plan: Plan) -> Plan:
+    config = plan.config
+    search = build_search(spec, like.estimator, plan.folds, plan.scoring.scorers, config)
+    names = chain(["champion"], (f"champion-{number}" for number in count(2)))
+    name = next(each for each in names if config.searches.get(each, spec) == spec)
+    config = config.but(searches=config.searches | {name: spec})
+    return replace(plan, config=config, searches=plan.searches | {name: search})

@@ -1,0 +1,129 @@
+"""Where `run` meets the registry: before its searches, and after its winner is known."""
+
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mlflow_tune.digests import digest
+from mlflow_tune.engine.work import Terms
+from mlflow_tune.errors import InputError
+from mlflow_tune.options import SearchOptions
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.plan_summary import notes_text
+from mlflow_tune.promotion import evidence, rescoring, versions
+from mlflow_tune.promotion.decision import Rules, Unfair, Version
+from mlflow_tune.promotion.evidence_rows import with_columns_for
+from mlflow_tune.promotion.promote import FIX, Promotion, attempt
+from mlflow_tune.promotion.stored_scores import same_task, shares_folds
+from mlflow_tune.promotion.training_split import TableSplit
+from mlflow_tune.records import Setup
+from mlflow_tune.report.page import Block, Link, Paragraph
+from mlflow_tune.report.wording import number
+from mlflow_tune.run.champion_search import with_settings_of
+from mlflow_tune.search.finished_search import FinishedSearch
+from mlflow_tune.search.search_setup import describe
+from mlflow_tune.search.seeds import unseeded
+from mlflow_tune.search.version_description import describe_version
+from mlflow_tune.seen import fingerprints
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.open_run import OpenRun, tag_texts
+from mlflow_tune.tracking.store import Store
+
+
+def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
+    """With the champion's settings as one more search. Refuses a run that could not be judged."""
+    champion = versions.find_champion(store, model_name)
+    if champion is None:
+        if plan.config.threshold and not plan.holdout:
+            raise InputError("--promote needs a holdout on which to judge a tuned threshold.")
+        return plan
+    try:
+        _check_evidence_will_come(plan, champion, store)
+    except Unfair as why:
+        raise InputError(
+            f"--promote would find no fair evidence against the champion, {champion}. {why} "
+            f"Run without --promote. {FIX}"
+        ) from None
+    return with_settings_of(champion.record, plan) if champion.record else plan
+
+
+def _split(plan: Plan) -> TableSplit:
+    return TableSplit(plan.config, plan.train, plan.holdout)
+
+
+def _check_evidence_will_come(plan: Plan, champion: Version, store: Store) -> None:
+    if _will_share_scores(plan, champion):
+        return
+    if champion.training is None:
+        raise Unfair("It has other rows or folds, and no run's config says how it was split.")
+    split = _split(plan)
+    kind, rows = evidence.fair_rows(split, split.training(), champion.training)
+    loaded_version = rescoring.load(store, champion, before_refit=kind != "time")
+    rescoring.check_same_classes(loaded_version.classes, plan.data.y.unique())
+    loaded_version.features(with_columns_for([loaded_version.model], rows, plan.config))
+
+
+def _will_share_scores(plan: Plan, champion: Version) -> bool:
+    record = champion.record
+    if record is None or record.setup.data.rows != len(plan.train):
+        return False
+    setup, held = _setup(plan, next(iter(plan.searches.values()))), plan.holdout
+    same_holdout = held and record.holdout and record.holdout.digest == digest(held.X, held.y)
+    if same_holdout and same_task(setup, record.setup):
+        return True
+    return shares_folds(setup, _split(plan).training(), champion) and not plan.config.threshold
+
+
+def _setup(plan: Plan, search: Any) -> Setup:
+    X, y, weights = plan.train.X, plan.train.y, plan.train.fit_params
+    scorer, folds = next(iter(plan.scoring.scorers.values())), list(plan.folds.split(X, y))
+    terms = Terms(X, y, folds, scorer, weights, weights)
+    return describe(unseeded(search), terms, SearchOptions())
+
+
+def register_winner(
+    run: OpenRun,
+    winner: FinishedSearch,
+    plan: Plan,
+    model_name: str,
+    *,
+    threshold: float | None = None,
+) -> int | None:
+    """Register it with all that a later promotion, or a reader six months on, will need."""
+    training = _split(plan).training(run.id, threshold)
+    trained = plan.data if training.refit_on_all else plan.train
+    if trained.groups is not None:
+        versions.write_trained_groups(run, fingerprints.of_keys(trained.groups))
+    description = describe_version(
+        winner.record,
+        model_name=model_name,
+        source=winner.source,
+        data_name=Path(str(plan.config.data.path)).name,
+        notes=list(_notes(run, plan, threshold, training.refit_on_all)),
+        command=shlex.join(["mlflow-tune", "run", f"runs:/{run.id}/config.yaml"]),
+    )
+    tags = versions.training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})
+    return winner.register(model_name, tags=tags, description=description)
+
+
+def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> Iterator[Block]:
+    if threshold is not None:
+        text = f"{number(threshold)}, tuned for {plan.config.threshold} on the same folds."
+        yield Paragraph.of(text, label="Decision threshold")
+    if refit:
+        text = f"on all {len(plan.data):,} rows, the holdout's too, after it was scored."
+        yield Paragraph.of(text, label="Refit")
+    if plan.notes:
+        yield Paragraph.of(names.storable(" ".join(plan.notes), 1500), label="Notes on the data")
+    link = Link("its run", run.experiment_id, run.id)
+    yield Paragraph.of("config.yaml and the comparison are in ", link, ".", label="Config")
+
+
+def promote_own(
+    model_name: str, version: int, plan: Plan, store: Store, allow_new_inputs: bool
+) -> Promotion:
+    """By its number, since another run may have moved `challenger` since."""
+    find = partial(evidence.from_records, split=_split(plan))
+    return attempt(store, model_name, version, find, Rules(allow_new_inputs=allow_new_inputs))

@@ -1,0 +1,80 @@
+"""`mlflow-tune run` on one table: search, compare, score the holdout, register, promote."""
+
+import logging
+
+from mlflow_tune.comparison.compare import compare_in, pick_winner
+from mlflow_tune.importance.analyze import top_advice
+from mlflow_tune.project.plan import Plan, make_plan
+from mlflow_tune.project.plan_summary import notes_text, plan_facts, plan_notes, source_record
+from mlflow_tune.report.escape import one_line
+from mlflow_tune.report.wording import number
+from mlflow_tune.run.handoff import plan_for_promotion, promote_own, register_winner
+from mlflow_tune.run.outer_run import outer_run
+from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
+from mlflow_tune.run.run_request import RunRequest, with_names
+from mlflow_tune.run.run_result import RunResult, closing_lines
+from mlflow_tune.run.tuning import finish_winner, fit_searches
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.store import Store
+
+_log = logging.getLogger("mlflow_tune")
+
+
+def run_table(request: RunRequest) -> RunResult:
+    config = with_names(request.config, promote=request.promote)
+    resumed = find_resumed_run(request.tracking_uri, request.resume, config)
+    plan = make_plan(resumed.seeded(config) if resumed else config)
+    store = Store.open(request.tracking_uri)
+    if request.promote:
+        plan = _with_champion(plan, store, resumed)
+    for note in plan_notes(plan):
+        _log.info("%s", note)
+
+    name, version, promotion = config.register_as, None, None
+    with outer_run(request, plan.config, [source_record(plan)], store, resumed) as run:
+        run.log(tags={names.NOTES: notes_text(plan)})
+        searches = fit_searches(run, plan, resumed)
+        winner = pick_winner(searches)
+        threshold = finish_winner(run, winner, plan) if winner else None
+        if winner and name:
+            version = register_winner(run, winner, plan, name, threshold=threshold)
+        model_uri = (
+            f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
+        )
+        comparison = compare_in(run, searches, model_uri=model_uri, notes=plan.notes)
+        if request.promote and name and version:
+            promotion = promote_own(name, version, plan, store, request.allow_new_inputs)
+        if winner is None:
+            run.status = "FAILED"
+
+    advice = top_advice(winner, searches) if winner else None
+    facts = comparison.to_json() | plan_facts(plan) | {"run_id": run.id, "advice": advice}
+    facts |= {"threshold": threshold, "model_uri": model_uri, "model_version": version}
+    if request.promote:
+        facts["promoted"] = bool(promotion and promotion.promoted)
+        facts["promotion"] = promotion.to_json() if promotion else None
+    lines = [
+        threshold is not None
+        and f"Decision threshold: {number(threshold)}, for {config.threshold}",
+        version and f"Registered: {model_uri}, now models:/{name}@challenger",
+        request.promote
+        and not promotion
+        and "Nothing was promoted, as no version is registered yet.",
+        *closing_lines(run),
+        advice,
+    ]
+    failure = None if winner else "No search has a usable winner, so there is no model."
+    pages = [comparison, promotion] if promotion else [comparison]
+    return RunResult(
+        pages, [one_line(line) for line in lines if line], facts, failure
+    ).unless_waiting(run)
+
+
+def _with_champion(plan: Plan, store: Store, resumed: ResumedRun | None) -> Plan:
+    """The champion's settings compete too, so that an unlucky search cannot lose them."""
+    entered = plan_for_promotion(plan, str(plan.config.register_as), store)
+    # A run that has registered its winner takes no new entrant, which may be that very winner.
+    is_late = (
+        resumed and resumed.has_registered and entered.searches.keys() - resumed.searches.keys()
+    )
+    return plan if is_late else entered

@@ -1,0 +1,44 @@
+"""What `mlflow-tune run` was asked to do, and the names that follow from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.config.schema import Config
+from mlflow_tune.project.data.sources import source_name
+from mlflow_tune.tracking.experiments import check_experiment_name
+from mlflow_tune.tracking.registry import check_names, model_name_from
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    config: Config
+    tracking_uri: str | None = None
+    resume: str | None = None
+    promote: bool = False
+    dask: str | None = None
+    command: str = "mlflow-tune run"  # as a shell would take it, for the hint on how to resume
+    allow_new_inputs: bool = False
+
+
+def with_names(config: Config, *, promote: bool = False) -> Config:
+    """With its experiment and, unless nothing is to be registered, its model's name."""
+    data = config.data
+    default = source_name(data.path) if data.path else _study_name(data.each[0])
+    experiment = default if config.experiment is None else config.experiment
+    check_experiment_name(experiment)
+    registers = config.register_
+    if registers is None:
+        registers = bool(data.path or config.register_as)
+    if promote and (data.each or not registers):
+        raise InputError("--promote needs one registered model, so no study and no --no-register.")
+    name = (config.register_as or model_name_from(experiment)) if registers else None
+    if name:
+        check_names(name)
+    return config.but(experiment=experiment, register_as=name, register_=None if name else False)
+
+
+def _study_name(pattern: str) -> str:
+    """`keel` for `data/keel/*.dat`."""
+    folders = [part for part in Path(pattern).parent.parts[1:] if not set(part) & set("*?[")]
+    return folders[-1] if folders else "study"

@@ -1,0 +1,65 @@
+"""One table's searches, and what then happens to their winner."""
+
+import logging
+
+from mlflow_tune.options import options_of
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.project.plan_summary import notes_text
+from mlflow_tune.project.weights import routing
+from mlflow_tune.run.final_model import refit_on_all_rows, with_tuned_threshold
+from mlflow_tune.run.resumed_run import ResumedRun
+from mlflow_tune.search.final_test import HeldOut
+from mlflow_tune.search.finished_search import FinishedSearch
+from mlflow_tune.search.tracked_search import TrackedSearch
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.open_run import OpenRun
+
+_log = logging.getLogger("mlflow_tune")
+
+
+def fit_searches(
+    run: OpenRun, plan: Plan, resumed: ResumedRun | None, prefix: str = ""
+) -> list[FinishedSearch]:
+    config, train = plan.config, plan.train
+    finished = []
+    for name, search in plan.searches.items():
+        begun = resumed.searches.get(prefix + name) if resumed else None
+        tracked = TrackedSearch(
+            search,
+            name=prefix + name,
+            tags={names.NOTES: notes_text(plan)},
+            seed=config.seed,
+            resume=begun.info.run_id if begun else None,
+            **options_of(config),
+        )
+        with routing(train.weights is not None):
+            tracked.fit(train.X, train.y, **train.fit_params)
+        assert tracked.finished_
+        finished.append(tracked.finished_)
+    run.settle()  # so that pages link to real run ids
+    return finished
+
+
+def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | None:
+    """Threshold, holdout, refit: in this order, so that the score is the shipped model's.
+
+    Returns the threshold, if one was tuned.
+    """
+    threshold, holdout = None, plan.holdout
+    with routing(plan.train.weights is not None):
+        if plan.scoring.threshold:
+            _log.info("Tuning the decision threshold for %s.", plan.config.threshold)
+            tuned = with_tuned_threshold(winner.best_estimator_, plan)
+            winner.replace_model(tuned, plan.train.X, plan.train.y)
+            threshold = float(tuned.best_threshold_)
+            metrics = {"threshold": threshold, "threshold_score": tuned.best_score_}
+            run.other(winner.run_id_).log(metrics=metrics)
+        if holdout and winner.record.holdout is None:
+            winner.score_unseen(
+                HeldOut(holdout.X, holdout.y, groups=holdout.units, **holdout.fit_params)
+            )
+        if holdout and plan.config.refit_on == "all":
+            winner.replace_model(
+                refit_on_all_rows(winner.best_estimator_, plan), plan.data.X, plan.data.y
+            )
+    return threshold

@@ -1,0 +1,1 @@
+"""TrackedSearch, autolog, and the story of one tracked fit."""

@@ -1,0 +1,102 @@
+"""A model's final test: its scores on those of the given rows that it has not seen."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mlflow_tune.digests import digest
+from mlflow_tune.errors import InputError, StoreError
+from mlflow_tune.packaging.folder import StoredModel
+from mlflow_tune.records import Holdout, HoldoutScore, Scoring, SearchRecord
+from mlflow_tune.search.resampling import score_resampled, take_rows
+from mlflow_tune.search.scorer_identity import describe_scorer, threshold_scorer
+from mlflow_tune.search.search_description import describe_search
+from mlflow_tune.seen.seen_rows import FEWEST_ROWS, SeenRows
+from mlflow_tune.stats.intervals import percentile_interval
+from mlflow_tune.tracking import layout, reader
+from mlflow_tune.tracking.open_run import OpenRun
+
+_log = logging.getLogger("mlflow_tune")
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    X: Any
+    y: Any = None
+    sample_weight: Any = None
+    groups: Any = None
+    left_out: int = 0
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0] if hasattr(self.X, "shape") else len(self.X))
+
+    def unseen_by(self, model: StoredModel, seen: SeenRows) -> "HeldOut":
+        """Without the rows that the model has seen. Refuses if few remain."""
+        features = self.X
+        with suppress(ValueError, KeyError):  # scoring will say what is wrong with the columns
+            features = model.prepare(self.X)
+        unseen = np.flatnonzero(~seen.among(features, self.y, model.estimator))
+        if not (left_out := len(self) - len(unseen)):
+            return self
+        count = f"{left_out:,} of these {len(self):,} rows"
+        if len(unseen) < max(FEWEST_ROWS, len(self) / 10):
+            raise InputError(
+                f"The model was trained on {count}, and too few remain for a score. "
+                "Pass rows that were kept out of `fit`, and out of its evaluation sets."
+            )
+        _log.warning("Left out %s, since the model was trained on them.", count)
+        parts = (
+            take_rows(part, unseen) for part in (self.X, self.y, self.sample_weight, self.groups)
+        )
+        return replace(HeldOut(*parts), left_out=left_out)
+
+    def scored(self, model: StoredModel, record: SearchRecord) -> Holdout:
+        """By every scorer that a promotion may ask about."""
+        selecting = self._score(model, model.scorer, record.setup.scoring)
+        listed = {each.metric: each for each in record.other_scorings}
+        others = self._scores(model, model.other_scorers, listed)
+        by_threshold_scorer = []
+        if scorer := threshold_scorer(model.estimator):
+            described = {"score": describe_scorer(scorer, "score")}
+            by_threshold_scorer = self._scores(model, {"score": scorer}, described)
+        return Holdout(
+            percentile_interval(selecting.value, selecting.resampled),
+            rows=len(self),
+            digest=digest(self.X, self.y),
+            resampled=selecting.resampled,
+            params_digest=digest(self.sample_weight, self.groups),
+            left_out=self.left_out,
+            others=tuple(others),
+            by_threshold_scorer=next(iter(by_threshold_scorer), None),
+        )
+
+    def _scores(
+        self, model: StoredModel, scorers: Mapping[str, Any], scorings: Mapping[str, Scoring]
+    ) -> list[HoldoutScore]:
+        scores = []
+        for key in scorers:
+            with suppress(Exception):  # a scorer that does not select must not cost the score
+                scores.append(self._score(model, scorers[key], scorings[key]))
+        return scores
+
+    def _score(self, model: StoredModel, scorer: Any, scoring: Scoring) -> HoldoutScore:
+        given = {"sample_weight": self.sample_weight, "groups": self.groups}
+        value, resampled = score_resampled(model.estimator, scorer, self.X, self.y, **given)
+        return HoldoutScore(scoring, value, tuple(map(float, resampled)))
+
+
+def log_holdout(run: OpenRun, record: SearchRecord, holdout: Holdout) -> SearchRecord:
+    """Store the score with a count of how often these rows were used, and return the new record."""
+    earlier = {}
+    with suppress(StoreError):  # the score matters more than its count
+        if run.settle():
+            earlier = reader.holdout_scorings(run.store, run.experiment_id, holdout.digest)
+    holdout = replace(holdout, times_scored=sum(earlier.values()) + 1)
+    record = replace(record, holdout=holdout)
+    layout.write_holdout(run, holdout, earlier.get(run.id, 0) + 1)
+    run.describe(describe_search(record))
+    return record

@@ -1,0 +1,210 @@
+"""A search that has ended, live or read back: what can still be done with its winner."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from mlflow.entities import Run
+
+from mlflow_tune.digests import digest
+from mlflow_tune.errors import InputError
+from mlflow_tune.packaging.folder import StoredModel
+from mlflow_tune.records import Holdout, SearchRecord
+from mlflow_tune.report.wording import why_no_winner
+from mlflow_tune.search.final_test import HeldOut, log_holdout
+from mlflow_tune.search.version_description import describe_version
+from mlflow_tune.search.winning_model import WinningModel
+from mlflow_tune.stats.intervals import distinct_results
+from mlflow_tune.tracking import layout, names, reader
+from mlflow_tune.tracking.delivery import sync
+from mlflow_tune.tracking.delivery.messages import CreateVersion, TagVersions
+from mlflow_tune.tracking.delivery.tokens import is_token, record_with_ids
+from mlflow_tune.tracking.mlflow_private import autologging_paused
+from mlflow_tune.tracking.open_run import OpenRun
+from mlflow_tune.tracking.queries import find_run
+from mlflow_tune.tracking.registry import check_names
+from mlflow_tune.tracking.scope import amend_run, enclosing_run
+from mlflow_tune.tracking.source import only_source
+from mlflow_tune.tracking.store import Store
+
+
+class FinishedSearch:
+    """It is what `Comparison.winner` gives, and what a fitted `TrackedSearch` acts through."""
+
+    def __init__(
+        self, store: Store, record: SearchRecord, *, ids: dict[str, str], source: Mapping[str, str]
+    ) -> None:
+        self.store = store
+        self.source = source
+        self._record = record
+        self._ids = ids  # by token, filled in by the writer as the store answers
+        self._best_params: Any = None
+        self._model = WinningModel(store, self._needed_uri)
+        self._model_id: str | None = None
+        self._version: str | None = None
+        self._trained_on_holdout: str | None = None
+        self.chosen_from = distinct_results([record])  # more, once it has won a comparison
+
+    @classmethod
+    def from_store(cls, store: Store, run: Run) -> "FinishedSearch":
+        tags = run.data.tags
+        search = cls(store, reader.read_finished(store, run), ids={}, source=only_source(tags))
+        search._take_model_tags(tags)
+        return search
+
+    def _take_model_tags(self, tags: Mapping[str, str]) -> None:
+        self._model_id = tags.get(names.MODEL_ID)
+        self._version = tags.get(names.MODEL_VERSION, "").rpartition("/")[2] or None
+        self._trained_on_holdout = tags.get(names.TRAINED_ON_HOLDOUT)
+
+    def keep_live(self, best_params: Any, model: StoredModel | None) -> None:
+        self._best_params, self._model = (
+            best_params,
+            WinningModel(self.store, self._needed_uri, model),
+        )
+
+    def __repr__(self) -> str:
+        return f"<search {self.name!r}, run {self.run_id_}>"
+
+    @property
+    def record(self) -> SearchRecord:
+        self._record = record_with_ids(self._record, self._ids)
+        return self._record
+
+    @property
+    def name(self) -> str:
+        return self._record.name
+
+    @property
+    def run_id_(self) -> str:
+        return self._ids.get(self._record.run_id, self._record.run_id)
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        """Of a stored search, an estimator among the values is a stand-in that prints like it."""
+        if self._record.best is None:
+            raise AttributeError(why_no_winner(self._record))
+        return dict(self._best_params or self._record.best.params)
+
+    @property
+    def best_estimator_(self) -> Any:
+        """A stored search's model is downloaded and unpickled on first use."""
+        return self._model.loaded().estimator
+
+    @property
+    def model_uri_(self) -> str | None:
+        model_id = self._arrived(self._model_id)
+        return f"models:/{model_id}" if model_id else None
+
+    @property
+    def model_version_(self) -> int | None:
+        version = self._arrived(self._version)
+        return int(version) if version else None
+
+    def log_model(
+        self, X: Any, y: Any, params: Mapping[str, Any], name: str, *, again: bool
+    ) -> None:
+        """Store the model that is in memory, which was fitted with X, y and `params`."""
+        with self._amended() as run:
+            self._model_id = self._model.log(run, name, X, y, params, again=again)
+
+    def replace_model(self, estimator: Any, X: Any, y: Any) -> None:
+        """Ship `estimator`, fitted on X and y, in place of the refit one."""
+        self._model.exchange(estimator)
+        # Named by what it is, so that a resumed run finds it again.
+        self.log_model(X, y, {}, f"model-{digest(estimator, len(X))[:8]}", again=True)
+        if self._record.holdout and len(X) > self._record.setup.data.rows:
+            self._trained_on_holdout = self._record.holdout.digest
+            with self._amended() as run:
+                run.log(tags={names.TRAINED_ON_HOLDOUT: self._trained_on_holdout})
+
+    def score_holdout(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None
+    ) -> float:
+        """The final test: returns and logs the score on the rows that the model has not seen."""
+        if digest(X, y) in (self._record.setup.data.digest, self._trained_on_holdout):
+            raise InputError(
+                "The model was trained on these very rows, so their score would flatter it. "
+                "Pass rows that were kept out of `fit`."
+            )
+        rows, seen = HeldOut(X, y, sample_weight, groups), self._model.seen_rows()
+        with autologging_paused():
+            model = self._model.as_stored()
+            return self.score_unseen(rows.unseen_by(model, seen) if seen else rows)
+
+    def score_unseen(self, rows: HeldOut) -> float:
+        """As `score_holdout`, for a caller that has made the split itself."""
+        with autologging_paused():
+            holdout = rows.scored(self._model.loaded(), self._record)
+        self._store_holdout(holdout)
+        return holdout.score.value
+
+    def _store_holdout(self, holdout: Holdout) -> None:
+        with self._amended() as run:
+            self._record = log_holdout(run, self.record, holdout)
+            if self._version and self._model_id:
+                tags = {names.HOLDOUT_SCORE: str(holdout.score.value)}
+                run.send(TagVersions(model_id=self._model_id, tags=tags))
+
+    def register(
+        self,
+        name: str,
+        alias: str | None = "challenger",
+        *,
+        tags: Mapping[str, str] | None = None,
+        description: str | None = None,
+    ) -> int | None:
+        """Returns the version, or None if the store is down and the request waits on disk."""
+        check_names(name, alias)
+        if self._record.winner is None:
+            raise InputError(f"{why_no_winner(self._record)} There is nothing to register.")
+        with self._amended() as run:
+            text = description or describe_version(self.record, model_name=name, source=self.source)
+            self._version = run.create(
+                CreateVersion(
+                    name=name,
+                    alias=alias,
+                    model_id=self._need_model(),
+                    tags=layout.version_tags(self.record, self.chosen_from) | dict(tags or {}),
+                    description=names.storable(text, names.VERSION_DESCRIPTION_LIMIT),
+                )
+            )
+            run.settle()
+        return self.model_version_
+
+    def catch_up(self) -> None:
+        """After an outage: deliver what waits on disk, and learn the ids that the store gave."""
+        enclosing = enclosing_run(self.store)
+        if enclosing and enclosing.writer.ids is self._ids:
+            return
+        ids = [self.run_id_, self._model_id, self._version]
+        ids += [candidate.run_id for candidate in self.record.candidates]
+        if any(each and not self._arrived(each) for each in ids):
+            sync.deliver_all(self.store.checked())
+            run = find_run(self.store, self.run_id_)
+            self._record = reader.read_finished(self.store, run)
+            self._take_model_tags(run.data.tags)
+
+    @contextmanager
+    def _amended(self) -> Iterator[OpenRun]:
+        self.catch_up()
+        self._model_id = self._arrived(self._model_id) or self._model_id
+        self._version = self._arrived(self._version) or self._version
+        with amend_run(self.store, self.record.run_id, self._record.experiment_id) as run:
+            self._ids = run.writer.ids
+            yield run
+
+    def _arrived(self, id_or_token: str | None) -> str | None:
+        resolved = self._ids.get(id_or_token or "", id_or_token)
+        return None if is_token(resolved) else resolved
+
+    def _needed_uri(self) -> str:
+        return f"models:/{self._need_model()}"
+
+    def _need_model(self) -> str:
+        if self._model_id is None:
+            raise InputError(
+                f"The search {self.name!r} has no stored model: it ran with refit=False, or its "
+                "model could not be saved. Fit it again with a refit."
+            )
+        return self._arrived(self._model_id) or self._model_id

@@ -1,0 +1,140 @@
+"""Says what a search is, before its first fit. It draws no random number and keeps no cell."""
+
+import platform
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import PredefinedSplit, check_cv
+
+from mlflow_tune import strategies
+from mlflow_tune.digests import HOUSEKEEPING, digest
+from mlflow_tune.engine.work import Terms
+from mlflow_tune.options import SearchOptions
+from mlflow_tune.records import DataSummary, Setup
+from mlflow_tune.search.code_digests import reached_code
+from mlflow_tune.search.dimensions import describe_space
+from mlflow_tune.search.scorer_identity import describe_scorer, describe_scoring, threshold_scorer
+from mlflow_tune.search.seeds import Seeded
+from mlflow_tune.spaces import first_round_size, settings_of, sub_spaces
+from mlflow_tune.values import plain
+from mlflow_tune.version import __version__
+
+_DIGESTED_APART = {"estimator", "cv", "scoring"}
+_LIBRARIES = {
+    "scikit-learn": "sklearn",
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "pandas": "pandas",
+    "mlflow": "mlflow",
+}
+
+
+def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
+    X, y = terms.X, terms.y
+    search = seeded.search
+    strategy = strategies.name_of(search)
+    rows = [(_positions(train), _positions(test)) for train, test in terms.folds]
+    scoring, *others = describe_scoring(search, terms.scorer)
+    for_threshold = threshold_scorer(search.estimator)
+    return Setup(
+        strategy=strategy,
+        estimator=estimator_text(search.estimator),
+        estimator_digest=digest(search.estimator),
+        space=describe_space(search),
+        space_digest=_space_digest(search),
+        scoring=scoring,
+        cv=_cv_text(search, y, len(rows)),
+        fold_sizes=tuple((len(train), len(test)) for train, test in rows),
+        folds_digest=digest(rows),
+        data=DataSummary(
+            digest(X, y),
+            *_shape(X),
+            _params_digest(terms.fit_params),
+            _params_digest(terms.score_params),
+        ),
+        budget=_budget(search),
+        seed=seeded.seed,
+        seeds=seeded.seeds,
+        repeatable=seeded.repeatable,
+        versions=_versions(search),
+        race=options.race,
+        time_budget=options.time_budget,
+        code=reached_code(search.estimator, sub_spaces(search), search.scoring),
+        other_scorings=tuple(others),
+        threshold_scoring=for_threshold and describe_scorer(for_threshold, "score"),
+    )
+
+
+def _budget(search: Any) -> int | None:
+    strategy = strategies.of(search)
+    if strategy is None or strategy.repeats_candidates:
+        return None
+    return first_round_size(search, strategy.draws)
+
+
+def _positions(side: Any) -> Any:
+    """A side of a fold as row numbers, also where it was given as a mask."""
+    rows = np.asarray(side)
+    return np.flatnonzero(rows) if rows.dtype == bool else np.atleast_1d(rows)
+
+
+def estimator_text(estimator: Any) -> str:
+    if estimator is None or isinstance(estimator, str):
+        return "passthrough"
+    inner = [step[1] for step in getattr(estimator, "steps", ())]
+    params = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    if hasattr(params.get("estimator"), "fit"):
+        inner = [params["estimator"]]
+    name = type(estimator).__name__
+    return f"{name}({', '.join(map(estimator_text, inner))})" if inner else name
+
+
+def _space_digest(search: Any) -> str:
+    ignored = _DIGESTED_APART | HOUSEKEEPING
+    settings = {name: value for name, value in settings_of(search).items() if name not in ignored}
+    return digest(strategies.name_of(search), settings)
+
+
+def _cv_text(search: Any, y: Any, n_folds: int) -> str:
+    cv = search.cv
+    if cv is None or isinstance(cv, int | np.integer):
+        cv = check_cv(cv, y, classifier=is_classifier(search.estimator))
+    if not hasattr(cv, "split"):
+        return f"{n_folds} given splits"
+    # Other splitters may print the data that they hold.
+    if type(cv).__module__.startswith(("sklearn.", "mlflow_tune.")) and not isinstance(
+        cv, PredefinedSplit
+    ):
+        return str(plain(cv))
+    return f"{type(cv).__name__}(n_splits={n_folds})"
+
+
+def _shape(X: Any) -> tuple[int, int]:
+    if shape := getattr(X, "shape", None):
+        return int(shape[0]), int(shape[1]) if len(shape) > 1 else 1
+    rows = X if hasattr(X, "__len__") else np.asarray(X)
+    first = next(iter(rows), None)
+    is_row = isinstance(first, list | tuple | dict) or getattr(first, "ndim", 0) > 0
+    return len(rows), len(first) if is_row else 1  # type: ignore[arg-type]
+
+
+def _params_digest(params: Mapping[str, Any] | None) -> str:
+    given = {name: value for name, value in (params or {}).items() if value is not None}
+    return digest(given) if given else ""
+
+
+def _versions(search: Any) -> dict[str, str]:
+    """Of the libraries that every search uses, and of those that this one's estimators are from."""
+    parts = [search, search.estimator, *search.estimator.get_params().values()]
+    used = {type(part).__module__.partition(".")[0] for part in parts if hasattr(part, "fit")}
+    used.update(getattr(strategies.of(search), "libraries", ()))
+    others = sorted(used - {*_LIBRARIES.values(), "mlflow_tune"})
+    found = {
+        name: getattr(sys.modules.get(module), "__version__", None)
+        for name, module in (_LIBRARIES | dict(zip(others, others, strict=True))).items()
+    }
+    own = {"python": platform.python_version(), "mlflow-tune": __version__}
+    return own | {name: str(version) for name, version in found.items() if version}

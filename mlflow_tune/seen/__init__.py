@@ -1,0 +1,1 @@
+"""Recognises rows that a model has seen, and copies within a table."""

@@ -1,0 +1,81 @@
+"""What a search object says of its space, read without expanding the space."""
+
+import math
+from collections.abc import Mapping, Sequence, Sized
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+SubSpace = Mapping[str, Any]
+
+
+def settings_of(search: Any) -> dict[str, Any]:
+    """Its arguments, also those that a subclass takes as **kwargs and `get_params` misses."""
+    return {
+        name: value
+        for name, value in vars(search).items()
+        if not name.startswith("_") and not name.endswith("_")
+    }
+
+
+def declared_space(search: Any) -> Any:
+    return getattr(search, "param_grid", getattr(search, "param_distributions", None))
+
+
+def sub_spaces(search: Any) -> list[SubSpace]:
+    """Empty where a third-party search keeps its space in a form of its own."""
+    space = declared_space(search)
+    parts = space if isinstance(space, list | tuple) else [space]
+    return [
+        part
+        for part in parts
+        if isinstance(part, Mapping) and all(isinstance(name, str) for name in part)
+    ]
+
+
+def is_listed(dimension: object) -> bool:
+    if isinstance(dimension, np.ndarray):
+        return dimension.ndim > 0
+    return isinstance(dimension, Sized) and not hasattr(dimension, "rvs")
+
+
+def has_quantiles(dimension: object) -> bool:
+    """Whether it is a distribution of single numbers that can do more than draw them."""
+    return (
+        hasattr(dimension, "ppf")
+        and hasattr(dimension, "support")
+        and np.ndim(dimension.support()[0]) == 0
+    )
+
+
+def is_discrete(distribution: object) -> bool:
+    return isinstance(getattr(distribution, "dist", distribution), stats.rv_discrete)
+
+
+def ordered_numbers(values: Any) -> Any:
+    """Listed values in rising order, or None if they are not all numbers."""
+    if isinstance(values, range):
+        return values if values.step > 0 else values[::-1]
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iuf":
+        return np.sort(values)
+    are_numbers = all(isinstance(each, Real) and not isinstance(each, bool) for each in values)
+    return sorted(values) if are_numbers else None
+
+
+def object_choices(dimension: object) -> Sequence[Any]:
+    """The listed values, where they can be estimators. A range may be too long to walk."""
+    if isinstance(dimension, np.ndarray):
+        return list(dimension.ravel()) if dimension.dtype == object else ()
+    return dimension if isinstance(dimension, list | tuple) else ()
+
+
+def first_round_size(search: Any, draws: str | None) -> int | None:
+    """Count the candidates that a search starts with. `draws` names the argument that caps them."""
+    points = sum(
+        math.prod(len(each) if is_listed(each) else math.inf for each in space.values())
+        for space in sub_spaces(search)
+    )
+    limit = points if draws is None else getattr(search, draws)
+    return int(min(points, int(limit))) if isinstance(limit, int | np.integer) else None

@@ -1,0 +1,1 @@
+"""Statistics that several features share. They take records, and draw nothing."""

@@ -1,0 +1,110 @@
+"""A run that can be written to. Each call returns at once: the writer delivers it."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlflow_tune.credentials import redact
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.delivery.messages import (
+    Attach,
+    Creation,
+    Log,
+    LogModel,
+    Message,
+    RunData,
+    SetStatus,
+)
+from mlflow_tune.tracking.delivery.tokens import new_token
+from mlflow_tune.tracking.delivery.writer import Writer
+
+_TAG_LIMIT = 8000
+_PARAM_LIMIT = 6000
+
+Entries = Mapping[str, Any]
+
+
+def now_ms() -> int:
+    return int(time.time() * 1000)
+
+
+def tag_texts(tags: Entries | None) -> dict[str, str]:
+    """Servers take only text, though SQLite takes anything."""
+    return {key: names.storable(str(value), _TAG_LIMIT) for key, value in (tags or {}).items()}
+
+
+def batch(
+    tags: Entries | None, params: Entries | None, metrics: Entries | None, at_ms: int, step: int = 0
+) -> RunData:
+    return {
+        "tags": tag_texts(tags),
+        "params": {
+            names.key(key): names.storable(redact(str(value)), _PARAM_LIMIT)
+            for key, value in (params or {}).items()
+        },
+        "metrics": [
+            [names.key(key), float(value), at_ms, step] for key, value in (metrics or {}).items()
+        ],
+    }
+
+
+class OpenRun:
+    def __init__(self, writer: Writer, id_or_token: str, experiment_id: str, source: Entries):
+        self.writer = writer
+        self.store = writer.store
+        self.experiment_id = experiment_id
+        self.source = dict(source)  # user, source and commit tags
+        self.status = "FINISHED"  # how it ends, unless an exception says otherwise
+        self._id_or_token = id_or_token
+
+    @property
+    def id(self) -> str:
+        """While the store is down this may be a token, which serves wherever an id does."""
+        return self.writer.resolve(self._id_or_token)
+
+    def other(self, id_or_token: str) -> "OpenRun":
+        """Another run of this experiment, through the same writer."""
+        return OpenRun(self.writer, id_or_token, self.experiment_id, self.source)
+
+    def send(self, message: Message) -> None:
+        """Send a message about this run."""
+        self.writer.send(replace(message, run=self._id_or_token))
+
+    def create(self, message: Creation) -> str:
+        """Send a message that makes something, and return a token for its id."""
+        token = new_token()
+        self.send(replace(message, token=token, experiment_id=self.experiment_id))
+        return token
+
+    def log(
+        self,
+        *,
+        tags: Entries | None = None,
+        params: Entries | None = None,
+        metrics: Entries | None = None,
+    ) -> None:
+        self.send(Log(**batch(tags, params, metrics, now_ms())))
+
+    def describe(self, markdown: str) -> None:
+        self.log(tags={names.DESCRIPTION: markdown})
+
+    def attach(self, name: str, content: str | bytes) -> None:
+        path = self.writer.outbox.new_path()
+        is_text = isinstance(content, str)
+        path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        self.send(Attach(name=name, file=path.name, is_text=is_text))
+
+    def log_model(self, name: str, save: Callable[[Path], None], *, again: bool) -> str:
+        """`save` writes the model folder. With `again`, the run may hold this model already."""
+        path = self.writer.outbox.new_path()
+        save(path)
+        return self.create(LogModel(name=name, file=path.name, again=again))
+
+    def set_status(self, status: str) -> None:
+        self.send(SetStatus(status=status, end=None if status == "RUNNING" else now_ms()))
+
+    def settle(self) -> bool:
+        """Wait for all that was written so far. False if some of it waits on disk."""
+        return self.writer.settle()

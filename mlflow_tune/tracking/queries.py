@@ -1,0 +1,81 @@
+"""Finds runs and experiments in a store, reading every page of a long answer."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from mlflow.entities import Experiment, Run, ViewType
+from mlflow.exceptions import MlflowException
+
+from mlflow_tune.errors import InputError
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.delivery.tokens import key_of
+from mlflow_tune.tracking.failures import is_missing
+from mlflow_tune.tracking.store import Store
+
+
+def get_run(store: Store, run_id: str) -> Run | None:
+    try:
+        return store.client.get_run(run_id)
+    except MlflowException as error:
+        if is_missing(error):
+            return None
+        raise
+
+
+def search_runs(
+    store: Store, experiment_ids: Sequence[str], where: str, *, deleted_too: bool = False
+) -> Iterator[Run]:
+    """Every page of matching runs, newest first. `where` must hold no text of a user's."""
+    view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+    return _pages(partial(store.client.search_runs, list(experiment_ids), where, view))
+
+
+def all_experiments(store: Store) -> list[Experiment]:
+    return list(_pages(store.client.search_experiments))
+
+
+def find_run(store: Store, reference: str) -> Run:
+    """The run with this id, unique id prefix or name, unless it is deleted."""
+    is_id = re.fullmatch(r"[0-9a-f]{32}", reference)
+    run = get_run(store, reference) if is_id else None
+    run = run or _only_match(store, reference)
+    if run.info.lifecycle_stage == "deleted":
+        raise InputError(
+            f"Run {run.info.run_id} has been deleted. Bring it back with: "
+            f"mlflow runs restore --run-id {run.info.run_id}"
+        )
+    return run
+
+
+def _only_match(store: Store, reference: str) -> Run:
+    everywhere = [experiment.experiment_id for experiment in all_experiments(store)]
+    ours = search_runs(store, everywhere, f"tags.`{names.ROLE}` != 'candidate'", deleted_too=True)
+    matches = [run for run in ours if _answers_to(run, reference)]
+    matches = [run for run in matches if run.info.lifecycle_stage != "deleted"] or matches
+    if not matches:
+        raise InputError(
+            f"No run in {store.public_uri} has the id or name {reference!r}. "
+            "Copy the id from the MLflow UI, and check the tracking URI."
+        )
+    if len(matches) > 1:
+        newest = ", ".join(run.info.run_id[:8] for run in matches[:5])
+        raise InputError(
+            f"{reference!r} fits {len(matches)} runs. Give one's id (newest first: {newest})."
+        )
+    return matches[0]
+
+
+def _answers_to(run: Run, reference: str) -> bool:
+    is_prefix = len(reference) >= 4 and run.info.run_id.startswith(reference.lower())
+    is_key = key_of(reference) == run.data.tags.get(names.KEY)
+    return bool(is_prefix or is_key or reference == run.info.run_name)
+
+
+def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+    page = search()
+    yield from page
+    while page.token:
+        page = search(page_token=page.token)
+        yield from page
