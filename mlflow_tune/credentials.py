@@ -18,18 +18,18 @@ _SECRET_NAME = re.compile(
 
 
 def environment_secrets() -> dict[str, str]:
-    """The values of the variables that are named as secrets, without padding."""
+    """Return the environment variables that are named as secrets, with their values stripped."""
     values = {name: os.environ.get(name, "") for name in os.environ if _SECRET_NAME.search(name)}
     return {name: value.strip() for name, value in values.items() if could_be_secret(value.strip())}
 
 
 def could_be_secret(value: str) -> bool:
-    """False for a value that is so plain that a category or a name may equal it by chance."""
+    """Return whether `value` is long enough that no category or name equals it by chance."""
     return len(value) >= (12 if value.isalpha() or value.isdigit() else 6)
 
 
 def redact(text: str) -> str:
-    """`text` without the credentials of any URI in it, or any secret from the environment."""
+    """Return `text` without the credentials of any URI, or any secret from the environment."""
     if len(text) < 6:
         return text
     text = _SECRET_QUERY.sub(r"\1=***", _USER_INFO.sub("", text))

@@ -1,4 +1,4 @@
-"""Frozen dataclasses: the only thing that the engine, the store and the reports hand each other.
+"""The frozen dataclasses that the engine, the store and the reports hand each other.
 
 They are also the lossless part of the storage format. A new field needs a default, and a field
 is never renamed, so that old runs still open.
@@ -53,27 +53,30 @@ class Scoring:
     negated: bool  # an error, stored with a minus sign: people read it as positive
     digest: str  # of this metric alone
     all_digest: str  # of every metric that the search computes
-    code: Mapping[str, str] = field(default_factory=dict)  # see `digests.reach`
+    code: Mapping[str, str] = field(default_factory=dict)  # see `search/code_digests.py`
 
     @property
     def as_listed(self) -> str:
-        """Stands in for `digest` where only the whole list of metrics has one."""
+        """The stand-in for `digest` where only the whole list of metrics has a digest."""
         return self.all_digest + self.metric
 
     def is_same(self, other: "Scoring") -> bool:
-        """Whether both give any model the same score."""
+        """Return whether both give any model the same score."""
         is_alike = self.digest in (other.digest, other.as_listed) or self.as_listed == other.digest
         return is_alike and not changed_code(self.code, other.code)
 
 
 def changed_code(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """The pieces of a user's code that differ. One that only one side has, another calls."""
+    """Return the names of the pieces of a user's code that differ between two digests of it.
+
+    A piece that only one side has is left out: the piece that calls it has changed too.
+    """
     return [name for name in before if now.get(name, before[name]) != before[name]]
 
 
 @dataclass(frozen=True)
 class DataSummary:
-    """Which data a search saw. It holds no cell."""
+    """Identifies the data that a search saw, by its digests and its size. It holds no cell."""
 
     digest: str  # of all of X and y
     rows: int
@@ -156,15 +159,16 @@ class Candidate:
         return np.array([_pick(fold.train, metric) for fold in self.folds], dtype=np.float64)
 
     def mean(self, metric: str) -> float:
+        """Return the mean test score over the folds, or NaN if racing dropped the candidate."""
         with np.errstate(invalid="ignore"):
             return math.nan if self.dropped else float(self.scores(metric).mean())
 
     def is_like(self, other: "Candidate") -> bool:
-        """Whether both have the same test scores on the same number of folds."""
+        """Return whether both have the same test scores on the same number of folds."""
         return str([fold.test for fold in self.folds]) == str([fold.test for fold in other.folds])
 
     def is_sound(self, metric: str) -> bool:
-        """Whether it may win: it ran on every fold, nothing raised, and its score is finite."""
+        """Return whether it may win: it was not dropped, nothing raised, its score is finite."""
         return self.error is None and math.isfinite(self.mean(metric))
 
 
@@ -238,7 +242,11 @@ class SearchRecord:
 
     @cached_property
     def other_scorings(self) -> tuple[Scoring, ...]:
-        """Also where the setup cannot know them, as of one function that returns several."""
+        """The metrics that were computed but do not select the winner.
+
+        Where the setup cannot know them, as with one function that returns several, they are read
+        from the best candidate's scores.
+        """
         if self.setup.other_scorings or self.best is None:
             return self.setup.other_scorings
         selecting = self.setup.scoring

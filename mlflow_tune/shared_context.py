@@ -1,4 +1,4 @@
-"""A process-wide setting that several threads may need at once."""
+"""Lets several threads hold one process-wide setting at the same time."""
 
 import threading
 from collections.abc import Callable, Iterator

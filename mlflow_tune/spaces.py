@@ -1,4 +1,4 @@
-"""What a search object says of its space, read without expanding the space."""
+"""Reads the parameter space of a search object, without expanding the space."""
 
 import math
 from collections.abc import Mapping, Sequence, Sized
@@ -12,7 +12,7 @@ SubSpace = Mapping[str, Any]
 
 
 def settings_of(search: Any) -> dict[str, Any]:
-    """Its arguments, also those that a subclass takes as **kwargs and `get_params` misses."""
+    """Return the arguments of a search, also any **kwargs that `get_params` misses."""
     return {
         name: value
         for name, value in vars(search).items()
@@ -25,7 +25,10 @@ def declared_space(search: Any) -> Any:
 
 
 def sub_spaces(search: Any) -> list[SubSpace]:
-    """Empty where a third-party search keeps its space in a form of its own."""
+    """Return the search's space as a list of mappings from parameter name to dimension.
+
+    The list is empty where a third-party search keeps its space in a form of its own.
+    """
     space = declared_space(search)
     parts = space if isinstance(space, list | tuple) else [space]
     return [
@@ -36,13 +39,14 @@ def sub_spaces(search: Any) -> list[SubSpace]:
 
 
 def is_listed(dimension: object) -> bool:
+    """Return whether a dimension lists its values, as opposed to being a distribution."""
     if isinstance(dimension, np.ndarray):
         return dimension.ndim > 0
     return isinstance(dimension, Sized) and not hasattr(dimension, "rvs")
 
 
 def has_quantiles(dimension: object) -> bool:
-    """Whether it is a distribution of single numbers that can do more than draw them."""
+    """Return whether a dimension is a distribution of single numbers with a `ppf`."""
     return (
         hasattr(dimension, "ppf")
         and hasattr(dimension, "support")
@@ -55,7 +59,7 @@ def is_discrete(distribution: object) -> bool:
 
 
 def ordered_numbers(values: Any) -> Any:
-    """Listed values in rising order, or None if they are not all numbers."""
+    """Return listed values in rising order, or None if they are not all numbers."""
     if isinstance(values, range):
         return values if values.step > 0 else values[::-1]
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iuf":
@@ -65,7 +69,10 @@ def ordered_numbers(values: Any) -> Any:
 
 
 def object_choices(dimension: object) -> Sequence[Any]:
-    """The listed values, where they can be estimators. A range may be too long to walk."""
+    """Return the listed values of a dimension that could hold estimators, or else nothing.
+
+    A range holds none, and may be too long to walk.
+    """
     if isinstance(dimension, np.ndarray):
         return list(dimension.ravel()) if dimension.dtype == object else ()
     return dimension if isinstance(dimension, list | tuple) else ()

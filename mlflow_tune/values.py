@@ -1,4 +1,4 @@
-"""Parameter values as plain data, and as people read them."""
+"""Turns parameter values into plain data, and into text for people to read."""
 
 import ast
 import math
@@ -19,7 +19,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def plain(value: object) -> Value:
-    """`value` as data that can be stored and read back equal, without pickling."""
+    """Return `value` as data that can be stored and read back equal, without pickling."""
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     if type(value) is str and (hidden := redact(value)) != value:
@@ -51,7 +51,7 @@ def _printed(value: object) -> str:
 
 
 def label(value: Value) -> str:
-    """Short, for names, tables and axes."""
+    """Return a value as short text for names, tables and axes."""
     text = _float_label(value) if isinstance(value, float) else str(value)
     return shortened(text, 60)
 
@@ -63,14 +63,14 @@ def _float_label(value: float) -> str:
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
-    """Each parameter without its pipeline prefix, unless another would then read the same."""
+    """Map each parameter to its name without the pipeline prefix, unless two would clash."""
     tails = {name: name.rpartition("__")[2] for name in names}
     counts = Counter(tails.values())
     return {name: tail if counts[tail] == 1 else name for name, tail in tails.items()}
 
 
 def settings(params: Mapping[str, Value]) -> str:
-    """A candidate in a line: `C=0.1 class_weight=balanced`."""
+    """Return a candidate's parameters in one line, such as `C=0.1 class_weight=balanced`."""
     names = short_names(params)
     return " ".join(f"{names[name]}={label(value)}" for name, value in params.items()) or "defaults"
 
@@ -80,13 +80,14 @@ def is_number(value: Value) -> bool:
 
 
 def value_key(value: Value) -> tuple[bool, float, str]:
-    """Sorts numbers as numbers, before all else, and tells apart values that cannot be hashed."""
+    """Return a key that sorts numbers first, by size, and tells unhashable values apart."""
     if is_number(value):
         return False, value, type(value).__name__  # max_features=1 is not max_features=1.0
     return True, 0.0, repr(value) + getattr(value, "digest", "")
 
 
 def distinct(values: Iterable[Value]) -> list[Value]:
+    """Return each value once, sorted by `value_key`."""
     return sorted({value_key(value): value for value in values}.values(), key=value_key)
 
 

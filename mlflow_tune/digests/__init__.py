@@ -33,19 +33,20 @@ _Seen = dict[int, tuple[object, bytes]]
 
 
 def digest(*objects: object) -> str:
-    """32 hex digits for data, folds, estimators, spaces or scorers. It never raises."""
+    """Return 32 hex digits for data, folds, estimators, spaces or scorers. It never raises."""
     seen: _Seen = {}
     return hashlib.sha256(b"".join(_hash(each, seen, 0) for each in objects)).hexdigest()[:32]
 
 
 def objects_in(value: object) -> list[object]:
-    """Every object that the digest of `value` covers, apart from numbers, text and sequences."""
+    """Return the objects that the digest of `value` covers, except numbers, text and sequences."""
     seen: _Seen = {}
     _hash(value, seen, 0)
     return [each for each, _ in seen.values()]
 
 
 def learned_by(estimator: Any) -> list[Any]:
+    """Return the fitted attributes of an estimator and of each estimator inside it."""
     parts = [estimator, *estimator.get_params().values()]
     fitted = [vars(part) for part in parts if hasattr(part, "get_params")]
     return [{name: each for name, each in state.items() if name.endswith("_")} for state in fitted]

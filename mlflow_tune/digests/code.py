@@ -1,4 +1,4 @@
-"""Functions, reduced to what decides their results."""
+"""Reduces a function to the parts that decide its results, for its digest."""
 
 import ast
 import dis
@@ -23,6 +23,7 @@ _MUTATORS = {"add", "append", "extend", "insert", "pop", "setdefault", "update"}
 
 
 def code_parts(value: Any) -> list[Any]:
+    """Return the parts that identify a function, method or partial; for anything else, none."""
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, types.MethodType):
@@ -38,7 +39,7 @@ def code_parts(value: Any) -> list[Any]:
 
 
 def public_name(value: Any) -> str:
-    """Without private submodules, which libraries move between releases."""
+    """Return the dotted name of `value` without private submodules, which libraries move."""
     module = getattr(value, "__module__", None) or ""
     module = _FIRST_HOMES.get(module, module)
     return f"{module.partition('._')[0]}.{getattr(value, '__qualname__', value.__name__)}"
@@ -50,7 +51,10 @@ def _is_known_by_name(function: types.FunctionType) -> bool:
 
 
 def source_of(code: types.CodeType) -> str | None:
-    """Without layout and comments. Unlike bytecode, it is the same in every Python version."""
+    """Return the source without layout and comments, or None for a lambda or if there is none.
+
+    Unlike bytecode, it is the same in every Python version.
+    """
     if code.co_name == "<lambda>":  # its line may hold other code too
         return None
     try:
@@ -60,9 +64,9 @@ def source_of(code: types.CodeType) -> str | None:
 
 
 def _captured(function: types.FunctionType) -> dict[str, Any]:
-    """What a closure reads, but not the counters and logs that it changes as it runs."""
+    """Return what a closure reads, without the counters and logs that it changes as it runs."""
     code = function.__code__
-    steps = list(dis.get_instructions(code))  # part of the stored digests: see also `reach`
+    steps = list(dis.get_instructions(code))  # stored format: see also `search/code_digests.py`
     assigned = {step.argval for step in steps if step.opname == "STORE_DEREF"}
     mutates = _MUTATORS & set(code.co_names) or any(s.opname == "STORE_SUBSCR" for s in steps)
     captured = {}

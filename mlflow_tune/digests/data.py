@@ -1,4 +1,4 @@
-"""Tables, columns and arrays, reduced to their cells."""
+"""Reduces tables, columns and arrays to their cells, for their digests."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +12,7 @@ CHUNK = 1 << 16  # cells at a time, so that nothing large is ever copied whole
 
 
 def as_array(value: Any) -> Any:
-    """`value` as a plain array, if it is a column or a table of one type."""
+    """Return `value` as a plain array if it is a column or a table of one type, or else None."""
     if isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return None if isinstance(value.dtype, pd.DatetimeTZDtype) else _column_cells(value)
     if isinstance(value, list | tuple):
@@ -42,6 +42,7 @@ def _listed_cells(items: list[Any] | tuple[Any, ...]) -> Any:
 
 
 def number_bytes(cells: Any) -> Iterator[Any]:
+    """Yield the type, shape and cells of a numeric array as bytes, alike on every machine."""
     dtype = cells.dtype.newbyteorder("<")
     if dtype.kind == "i" and cells.ndim == 1:  # row numbers and labels are 32 bits on some systems
         dtype = np.dtype("<i8")
@@ -65,6 +66,7 @@ def number_bytes(cells: Any) -> Iterator[Any]:
 
 
 def data_parts(value: Any) -> list[Any]:
+    """Return the parts that identify data which is no plain array; for anything else, none."""
     if isinstance(value, pd.DataFrame):
         return [[str(name) for name in value.columns], *(column for _, column in value.items())]
     if isinstance(getattr(value, "dtype", None), pd.DatetimeTZDtype):

@@ -1,1 +1,1 @@
-"""Findings to the terminal, Markdown and HTML."""
+"""Holds `Page`, its renderers for the terminal, Markdown and HTML, and shared wording."""

@@ -10,24 +10,24 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
 def one_line(text: object) -> str:
-    """Without line breaks, and without control codes that a terminal would obey."""
+    """Return `text` without line breaks, and without control codes that a terminal would obey."""
     return _CONTROL.sub(" ", str(text)).strip()
 
 
 def markdown(text: object) -> str:
-    """Safe inside a line or a table cell."""
+    """Escape `text` for use inside a line or a table cell of Markdown."""
     return _MARKDOWN_SIGNS.sub(
         lambda sign: f"&#{ord(sign[0])};" if sign[1] else f"\\{sign[0]}", one_line(text)
     )
 
 
 def spreadsheet(text: str) -> str:
-    """With an apostrophe before text that a spreadsheet would run as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
 def run_link(label: object, experiment_id: str, run_id: str) -> str:
-    """A Markdown link that works in a description, wherever the MLflow UI is served."""
+    """Return a Markdown link to a run that works in a description, wherever the UI is served."""
     # Without the workflow type, the UI opens the run in its view for generative AI.
     address = f"#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
     return f"[{markdown(label)}]({address})"

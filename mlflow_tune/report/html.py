@@ -1,4 +1,4 @@
-"""A page as HTML that needs no network: a whole document, or a piece of a notebook."""
+"""Renders a page as HTML that needs no network: a whole document, or a piece of a notebook."""
 
 import base64
 import functools
@@ -14,12 +14,12 @@ RunUrl: TypeAlias = Callable[[str, str], str | None]  # from an experiment's and
 
 
 def to_html(page: Page) -> str:
-    """Without links, which MLflow's artifact viewer would not follow."""
+    """Render a page as a document. It has no links, which MLflow's viewer would not follow."""
     return _templates().get_template("document.html").render(page=page, run_url=None)
 
 
 def to_notebook(page: Page, run_url: RunUrl | None = None) -> str:
-    """Its styles reach nothing outside it, and its details start folded."""
+    """Render a page for a notebook, with its details folded and its styles kept to itself."""
     return _templates().get_template("page.html").render(page=page, run_url=run_url, folded=True)
 
 

@@ -1,4 +1,4 @@
-"""A page's summary as a run's description in the MLflow UI."""
+"""Renders a page's summary as Markdown, for a run's description in the MLflow UI."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ _CUT = "\n*There is more than a description can hold.*\n"
 
 
 def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
-    """Whole lines, as many as fit. Pictures and the report are those of the run, if any."""
+    """Render a page's summary, in as many whole lines as a description can hold.
+
+    With `run_id`, it shows the pictures and links to the report among that run's artifacts.
+    """
     # The link goes on top, since the UI folds away all but a description's first lines.
     report = escape.run_link("full report", experiment_id, f"{run_id}/artifacts/{REPORT}")
     text = f"### {escape.markdown(page.headline[:500])}{f' · {report}' if run_id else ''}\n"
@@ -64,12 +67,12 @@ def _part(part: str | Link) -> str:
 
 
 def _unlisted(line: str) -> str:
-    """A line that opens with a user's name must not open a list."""
+    """Escape the start of a line, so that a user's name there does not open a list."""
     return re.sub(r"^\s*(\d+(?=[.)]\s)|(?=[-+]))", r"\1\\", line)
 
 
 def table_lines(table: TableBlock) -> Iterator[str]:
-    """The UI gives a table no padding and no margin, so it brings spaces and a gap of its own."""
+    """Yield the Markdown of a table, with the padding and the margin that the UI leaves out."""
     header = _row([escape.markdown(name) for name in table.header])
     yield header + "\n|" + "".join("---:|" if right else ":---|" for right in table.numeric)
     for position, cells in enumerate(table.cells):

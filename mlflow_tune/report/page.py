@@ -95,6 +95,8 @@ class TableBlock:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
+    """A chart with its numbers. It is drawn only when an output shows it."""
+
     name: str  # of its file and its DataFrame: letters, digits and underscores
     title: str  # its finding, as a sentence; drawn into the picture
     caption: str  # how to read it
@@ -109,7 +111,7 @@ class Picture:
 
     @cached_property
     def png(self) -> bytes:
-        """Drawn once, and only for an output that shows it."""
+        """The picture as a PNG, drawn on first use."""
         from mlflow_tune.report.style import render
 
         return render(self.draw, self.title, self.height)
@@ -120,6 +122,8 @@ Block: TypeAlias = Heading | Paragraph | Findings | Code | TableBlock | Picture
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report: its headline, its summary and its details."""
+
     title: str  # what this is: "Comparison of grid and random"
     headline: str  # the answer, in a few words
     summary: Sequence[Block]  # in every output, most important first; the terminal has no pictures

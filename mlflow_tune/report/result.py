@@ -1,4 +1,4 @@
-"""What a comparison, an analysis and a promotion have in common: each shows itself anywhere."""
+"""The base class through which a comparison, an analysis and a promotion show themselves."""
 
 from typing import TYPE_CHECKING
 
@@ -13,13 +13,15 @@ if TYPE_CHECKING:
 
 
 class ShownResult:
+    """A result that shows its `page` in a terminal, in a notebook and as HTML."""
+
     def __init__(self, page: Page, run_url: RunUrl | None = None) -> None:
         self.page = page
         self._run_url = run_url
 
     @property
     def pictures(self) -> dict[str, Picture]:
-        """By name. Each has its `title`, its `png` and its numbers as `frame`."""
+        """The pictures by name. Each has its `title`, its `png` and its numbers as `frame`."""
         return {picture.name: picture for picture in self.page.pictures}
 
     @property
@@ -28,7 +30,7 @@ class ShownResult:
         return {name: picture.frame for name, picture in self.pictures.items()}
 
     def to_html(self) -> str:
-        """The self-contained report."""
+        """Return the report as a self-contained HTML document."""
         return to_html(self.page)
 
     def __repr__(self) -> str:

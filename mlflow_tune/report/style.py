@@ -59,7 +59,7 @@ _SETTINGS_IN_USE = threading.Lock()  # matplotlib's settings are shared by the w
 
 
 def render(draw: Callable[[Figure], None], title: str, height: float) -> bytes:
-    """A PNG that looks the same whatever the user's matplotlib settings, and leaves them alone."""
+    """Draw a picture as a PNG, neither using nor changing the user's matplotlib settings."""
     lines = _title_lines(one_line(title))
     with (
         _SETTINGS_IN_USE,
@@ -77,32 +77,35 @@ def render(draw: Callable[[Figure], None], title: str, height: float) -> bytes:
 
 
 def _title_lines(title: str) -> list[str]:
-    """Of about equal length, so that no word is left on a line of its own."""
+    """Wrap a title into lines of about equal length, so that no word is left on its own."""
     count = math.ceil(len(title) / _TITLE_CHARACTERS) or 1
     width = min(_TITLE_CHARACTERS, len(title) // count + 10)
     return textwrap.wrap(title, width, max_lines=3, placeholder="…")
 
 
 def at_screen_size(png: bytes) -> bytes:
-    """A run's description shows an image pixel for pixel, and grows as wide as it is."""
+    """Halve a PNG's width and height, for a run's description.
+
+    A description shows an image pixel for pixel, and grows as wide as the image is.
+    """
     image, small = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
     image.resize((image.width // 2, image.height // 2), Image.Resampling.LANCZOS).save(small, "PNG")
     return small.getvalue()
 
 
 def series(position: int) -> dict[str, Any]:
-    """The colour and marker of the search at `position`, alike in every picture."""
+    """Return the colour and marker of the search at `position`, alike in every picture."""
     return {"color": COLORS[position % len(COLORS)], "marker": MARKERS[position % len(MARKERS)]}
 
 
 def short(text: object, length: int = 28) -> str:
-    """Users' text, cut to fit an axis or a legend."""
+    """Cut a user's text to fit an axis or a legend."""
     line = one_line(text)
     return shortened(line, length)
 
 
 def log_ticks(axis: Axis, most: int = 5) -> None:
-    """Plain numbers on an axis whose scale is "log": matplotlib's own labels need math text."""
+    """Label a log axis with plain numbers, since matplotlib's own labels need math text."""
     low, high = sorted(axis.get_view_interval())
     steps = (1.0,) if high > 200 * low else (1.0, 2.0, 5.0) if high > 4 * low else range(1, 10)
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=most + 2))

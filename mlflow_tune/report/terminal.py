@@ -1,4 +1,4 @@
-"""A page's summary as text."""
+"""Renders a page's summary for the terminal, or as plain text."""
 
 import io
 
@@ -15,7 +15,7 @@ _WIDTH = 100
 
 
 def to_rich(page: Page) -> RenderableType:
-    """For `Console.print`, which adds colour and fits the terminal's width."""
+    """Render a page for `Console.print`, which adds colour and fits the terminal's width."""
     parts: list[RenderableType] = [Text(one_line(page.headline), _TONES[page.tone])]
     for block in page.summary:
         if (part := _block(block)) is not None:

@@ -1,4 +1,4 @@
-"""Scores and durations as people read them."""
+"""The wording that reports share: scores, durations, counts, lists, errors and findings."""
 
 import math
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def metric_label(scoring: Scoring) -> str:
 
 
 def readable(score: float, scoring: Scoring) -> float:
-    """An error as a positive number; any other score as it is."""
+    """Return a score as people read it: an error as a positive number, any other as it is."""
     return 0.0 - score if scoring.negated else score
 
 
@@ -38,16 +38,19 @@ def duration(seconds: float) -> str:
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that a report points out, which may be a warning."""
+
     text: str
     warning: bool = False
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """Return a count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def listed(items: Iterable[str], limit: int = 5) -> str:
-    """`a, b and c`; past the limit, `a, b and 7 more`."""
+    """Join items as `a, b and c` or, past the limit, as `a, b and 7 more`."""
     words = list(items)
     if len(words) > limit:
         words[limit - 1 :] = [f"{len(words) - limit + 1:,} more"]
@@ -55,12 +58,12 @@ def listed(items: Iterable[str], limit: int = 5) -> str:
 
 
 def gap(value: float) -> str:
-    """A difference: to as many places as a score, unless it would then read as none."""
+    """Format a difference to as many places as a score, unless it would then read as none."""
     return f"{value:.4f}" if 0.00005 <= abs(value) < 0.001 else number(value)
 
 
 def between(a: float, b: float) -> str:
-    """`1 to 2`, or just `1` where both ends read the same."""
+    """Format a range as `1 to 2`, or as just `1` where both ends read the same."""
     return " to ".join(dict.fromkeys([gap(min(a, b)), gap(max(a, b))]))
 
 

@@ -1,4 +1,4 @@
-"""What makes two rows, or two keys, the same: the one definition that all splits and checks use.
+"""Hashes rows and keys: the one definition of sameness that all splits and checks use.
 
 A row is known by a 64-bit hash, which is enough to recognise it in a file saved another way. The
 integer or float type, the time unit, padding and the digits of a decimal after the seventh all
@@ -24,7 +24,10 @@ _WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+)(?:\.0*)?")
 
 
 def of_rows(X: Any) -> Hashes:
-    """Columns count by position, so they must be in the order that the model takes them."""
+    """Return one hash for each row of `X`.
+
+    Columns count by position, so they must be in the order that the model takes them.
+    """
     X = as_table(X)
     if sparse.issparse(X):
         running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(of_stored_cells(X))])
@@ -39,7 +42,7 @@ def of_rows(X: Any) -> Hashes:
 
 
 def as_table(X: Any) -> Any:
-    """Any input to `fit` as a CSR matrix, an array of numbers or a DataFrame."""
+    """Return any input to `fit` as a CSR matrix, an array of numbers or a DataFrame."""
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     if sparse.issparse(X):
         return X.tocsr()
@@ -56,20 +59,23 @@ def as_table(X: Any) -> Any:
 
 
 def of_columns(table: Any) -> Iterator[Hashes]:
-    """The cells of a dense table, column by column."""
+    """Return the hashes of a dense table's cells, column by column."""
     if isinstance(table, np.ndarray):
         return map(_of_numbers, table.reshape(len(table), -1).T)
     return (_of_cells(column) for _, column in table.items())
 
 
 def of_stored_cells(rows: Any) -> Hashes:
-    """The cells that a CSR matrix stores. Equal values differ in different columns."""
+    """Hash the cells that a CSR matrix stores. Equal values differ in different columns."""
     hashes: Hashes = _of_numbers(rows.data) * _salts(rows.shape[1])[rows.indices]
     return hashes
 
 
 def key_text(key: object) -> str:
-    """The same for 7, 7.0, "7.0" and "007", since the next export may be read as another type."""
+    """Return a key as text that is the same for 7, 7.0, "7.0" and "007".
+
+    The next export may be read as another type.
+    """
     if isinstance(key, float) and key.is_integer():
         key = int(key)
     text = str(key).removesuffix(" 00:00:00") if isinstance(key, date) else str(key).strip()
@@ -78,7 +84,7 @@ def key_text(key: object) -> str:
 
 
 def key_texts(keys: Any) -> tuple[NDArray[np.intp], list[str]]:
-    """Each key's position among the distinct ones, and their texts, which may repeat."""
+    """Return each key's position among the distinct keys, and their texts, which may repeat."""
     codes, distinct = pd.factorize(pd.Series(keys), use_na_sentinel=False)
     return codes, [key_text(key) for key in distinct.tolist()]
 
@@ -90,7 +96,7 @@ def of_keys(keys: Any) -> Hashes:
 
 
 def keys_among(keys: Any, stored: Hashes) -> NDArray[np.bool_]:
-    """Which keys have their hash in `stored`."""
+    """Return a mask of the keys whose hash is in `stored`."""
     codes, texts = key_texts(keys)
     # Format 1 hashed the key 0 as empty text, and a day with its midnight.
     spellings = texts, ["" if text == "0" else f"{text} 00:00:00" for text in texts]
@@ -131,7 +137,7 @@ def _of_texts(texts: list[str]) -> Hashes:
 
 
 def _of_numbers(numbers: NDArray[Any]) -> Hashes:
-    """Zero hashes to zero, so that a sparse row and its dense twin agree."""
+    """Hash each number. Zero hashes to zero, so that a sparse row and its dense twin agree."""
     exact = numbers.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         rounded = np.where(exact == np.rint(exact), exact, exact.astype(np.float32)) + 0.0
@@ -144,7 +150,7 @@ def _salts(count: int) -> Hashes:
 
 
 def _mix(bits: Hashes) -> Hashes:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    """Scramble the bits with the finaliser of SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

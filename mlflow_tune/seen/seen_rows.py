@@ -16,6 +16,8 @@ FEWEST_ROWS = 10  # that a model is scored on, once those that it has seen are l
 
 @dataclass(frozen=True)
 class SeenRows:
+    """Holds the hashes of a model's training rows, and of the tables in its fit parameters."""
+
     trained: SeenTable
     passed: tuple[SeenTable, ...] = ()  # in fit parameters, as an evaluation set is
     # A row is the same row under a new id. These are the other columns, if there was an id.
@@ -30,7 +32,7 @@ class SeenRows:
         return cls(SeenTable.of(X, y), tuple(passed), names, described)
 
     def among(self, X: Any, y: Any, model: Any) -> Mask:
-        """Which rows of `X`, given as `model` takes them, it must not be scored on."""
+        """Return a mask of the rows that `model` has seen. `X` is given as `model` takes it."""
         forms = [X]
         if self.passed and len(getattr(model, "steps", ())) > 1:
             # A pipeline hands an evaluation set straight to its last step, so users transform it.
@@ -58,7 +60,10 @@ class SeenRows:
 
 
 def _columns_beside_ids(X: Any) -> tuple[str, ...]:
-    """Empty unless some column, but not all, has another whole number or text in each row."""
+    """Return the columns that cannot be ids, or none if no column could be one.
+
+    A column could be an id if it has another whole number or text in each row.
+    """
     if not (isinstance(X, pd.DataFrame) and X.columns.is_unique):
         return ()
     ids = {name for name, column in X.items() if _could_be_id(column)}
@@ -72,13 +77,13 @@ def _could_be_id(column: pd.Series) -> bool:
 
 
 def in_order_of(X: Any, table: Any) -> Any:
-    """`table` with just the columns of `X`, if both name their columns and it has them all."""
+    """Return `table` with just the columns of `X`, if both are frames and it has them all."""
     are_frames = isinstance(X, pd.DataFrame) and isinstance(table, pd.DataFrame)
     return table[X.columns] if are_frames and X.columns.isin(table.columns).all() else table
 
 
 def _tables_in(value: Any) -> Iterator[Any]:
-    """Rows of numbers, DataFrames and columns of text, however deep in lists and dicts."""
+    """Yield the tables and the columns of text in `value`, however deep in lists and dicts."""
     value = list(value.values()) if isinstance(value, Mapping) else value
     shape = getattr(value, "shape", (len(value),) if isinstance(value, list | tuple) else ())
     if not shape or not shape[0]:

@@ -1,4 +1,4 @@
-"""Whether equal rows are copies of one observation, or recur by nature.
+"""Decides whether equal rows are copies of one observation, or recur by nature.
 
 Two passengers may well share class, sex and age group, and a model will meet such twins in use.
 Two wines do not share eleven measurements unless one row is a copy, and a model that is scored on
@@ -30,7 +30,7 @@ _DISAGREEMENT = 0.25  # of that between any two rows: above it, twins are observ
 
 
 def expected_twins(X: Any, rows: Hashes, y: Any = None) -> Chances:
-    """How many equals each row would have by chance, going by the other rows' values."""
+    """Return how many equals each row would have by chance, going by the other rows' values."""
     table, twins = fingerprints.as_table(X), _alike(rows)
     own = np.minimum(twins, _OWN_TWINS)
     chances = _sparse_chances(table, own) if sparse.issparse(table) else _chances(table, own, twins)
@@ -43,13 +43,16 @@ def expected_twins(X: Any, rows: Hashes, y: Any = None) -> Chances:
 
 
 def _alike(hashes: Any) -> NDArray[np.intp]:
-    """For each, how many have its value, itself included."""
+    """Count, for each hash, how many have its value, itself included."""
     codes, sizes = _codes(hashes)
     return sizes[codes]
 
 
 def _chances(table: Any, own: NDArray[np.intp], twins: NDArray[np.intp]) -> Any:
-    """Column by column: how common the cell is, or how common among rows that match so far."""
+    """Return, for each row, the chance that another row equals it.
+
+    Each column contributes how common the cell is, or how common among the rows that match so far.
+    """
     count = len(own)
     chances, so_far, matched = np.ones(count), np.zeros(count, np.uint64), count - twins
     for cells in fingerprints.of_columns(table):
@@ -81,7 +84,7 @@ def _sparse_chances(table: Any, own: NDArray[np.intp]) -> Any:
 
 
 def _have_own_targets(rows: Hashes, y: Any, unexplained: Mask) -> bool:
-    """Whether the `unexplained` twins disagree on the target, which copies would not."""
+    """Return whether the `unexplained` twins disagree on the target, which copies would not."""
     if y is None or not unexplained.any():
         return False
     rows, targets = rows[unexplained], fingerprints.of_rows(y)[unexplained]
@@ -95,7 +98,7 @@ def _pairs(hashes: Hashes) -> float:
 
 
 def _beyond_chance(has_twin: Mask, expected: Chances, rows_per_event: int = 1) -> bool:
-    """Whether far more of the rare or of the uncommon rows have a twin than chance explains."""
+    """Return whether far more of the rare or uncommon rows have a twin than chance explains."""
     for rows in (expected < _RARE, expected < _UNCOMMON):
         found = int(has_twin[rows].sum()) // rows_per_event
         by_chance = -np.expm1(-_DEPENDENCE * expected[rows]).sum() / rows_per_event
@@ -105,7 +108,7 @@ def _beyond_chance(has_twin: Mask, expected: Chances, rows_per_event: int = 1) -
 
 
 def originals(X: Any, y: Any) -> NDArray[np.intp] | None:
-    """For each row, the position of the first of its copies. None if the table has no copies."""
+    """Return the position of each row's first copy, or None if the table has no copies."""
     rows = fingerprints.of_rows(X)
     codes, sizes = _codes(rows * _ODD + fingerprints.of_rows(y))  # a copy has the same target too
     if sizes.max() == 1:
@@ -133,7 +136,7 @@ class SeenTable:
         return cls(rows[order], expected_twins(X, rows, y)[order])
 
     def among(self, X: Any, y: Any = None) -> Mask:
-        """Which rows of `X` are these very rows, and not merely their natural twins."""
+        """Return a mask of the rows of `X` that are these very rows, not their natural twins."""
         rows = fingerprints.of_rows(X)
         at = np.searchsorted(self.rows, rows).clip(max=len(self.rows) - 1)
         matches: Mask = self.rows[at] == rows
@@ -149,7 +152,10 @@ class SeenTable:
         return matches & (expected < (_COMMON if _beyond_chance(matches, expected) else _RARE))
 
     def overlap(self, X: Any) -> int:
-        """How many rows of `X` match, if it holds all of these or more than twins explain."""
+        """Count the rows of `X` that match this table, or return 0 if twins explain them.
+
+        Twins never explain an `X` that holds every one of these rows.
+        """
         rows = fingerprints.of_rows(X)
         distinct, counts = np.unique(self.rows, return_counts=True)
         matches = np.isin(rows, distinct)
@@ -158,7 +164,10 @@ class SeenTable:
         return int(matches.sum()) if holds_all or self._are_too_many(matches) else 0
 
     def _are_too_many(self, matches: Mask) -> bool:
-        """A new row has a twin in this table about as often as one of its own rows does."""
+        """Return whether more rows match than natural twins explain.
+
+        A new row has a twin in this table about as often as one of its own rows does.
+        """
         chance = max((_alike(self.rows) > 1).sum(), 1) / (len(self.rows) + 1)
         found = int(matches.sum())
         return found > 0 and special.bdtrc(found - 1, len(matches), chance) < _FALSE_ALARMS

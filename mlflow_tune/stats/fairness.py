@@ -1,4 +1,4 @@
-"""Whether searches may be compared at all: each obstacle with its cause and its fix."""
+"""Says why searches cannot be compared and how to fix that, and gives them distinct names."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,11 @@ from mlflow_tune.records import SearchRecord
 
 
 def obstacles(records: Sequence[SearchRecord]) -> list[str]:
-    """Each kind once, for the first search that differs in it from the first of all."""
+    """Return a message for each reason why the searches cannot be compared.
+
+    Each kind of difference is reported once, for the first search that differs in it from
+    `records[0]`.
+    """
     found: dict[str, str] = {}
     for other in records[1:]:
         for kind, text in _differences(records[0], other):

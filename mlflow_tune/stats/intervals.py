@@ -1,4 +1,4 @@
-"""Whether one model beats another on the same folds."""
+"""Computes 95% intervals: of a difference over shared folds, and of a resampled score."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -24,10 +24,11 @@ def corrected_difference(
     scoring: Scoring | None = None,
     comparisons: int = 1,
 ) -> Estimate:
-    """The mean of `a - b` over the folds, with its 95% interval; a single split gives no interval.
+    """Return the mean of `a - b` over the folds, with its 95% interval.
 
-    The intervals of `comparisons` such calls hold together (Bonferroni). A few folds can agree
-    by chance, so no interval is narrower than what a single test row can change.
+    A single split gives no interval. The intervals of `comparisons` such calls hold together
+    (Bonferroni). A few folds can agree by chance, so no interval is narrower than what a single
+    test row can change.
     """
     first, second = np.asarray(a, dtype=np.float64), np.asarray(b, dtype=np.float64)
     differences = first - second
@@ -45,7 +46,7 @@ def corrected_difference(
 
 
 def corrected_error(differences: NDArray[np.float64], fold_sizes: FoldSizes) -> float:
-    """The standard error of a mean over folds whose training rows overlap.
+    """Return the standard error of a mean over folds whose training rows overlap.
 
     Nadeau and Bengio (2003), "Inference for the generalization error".
     """
@@ -54,7 +55,7 @@ def corrected_error(differences: NDArray[np.float64], fold_sizes: FoldSizes) -> 
 
 
 def _row_weight(a: NDArray[np.float64], b: NDArray[np.float64], scoring: Scoring | None) -> float:
-    """How far a typical row moves a score, times the number of rows."""
+    """Return how far a typical row moves a score, times the number of rows."""
     means = np.array([a.mean(), b.mean()])
     if scoring and scoring.name.startswith(_EXPLAINED_SHARES):
         return float(np.abs(1 - means).max())
@@ -66,7 +67,10 @@ _FEWEST_USABLE_SHARE = 0.5
 
 
 def percentile_interval(value: float, resampled: Sequence[float]) -> Estimate:
-    """NaN ends where the resamples all agree, or mostly fail: that shows no certainty."""
+    """Return `value` with the 95% interval of its resampled scores.
+
+    The ends are NaN where the resamples all agree, or half or more fail: that shows no certainty.
+    """
     scores = np.array(resampled, dtype=float)
     usable = scores[np.isfinite(scores)]
     if not math.isfinite(value) or len(usable) <= _FEWEST_USABLE_SHARE * len(scores):
@@ -78,5 +82,8 @@ def percentile_interval(value: float, resampled: Sequence[float]) -> Estimate:
 
 
 def distinct_results(records: Iterable[SearchRecord]) -> int:
-    """How many chances the best of these searches' candidates had of looking good by luck."""
+    """Count the candidates of these searches that differ in their fold scores.
+
+    That is how many chances the best of them had of looking good by luck.
+    """
     return len({each.scores(it.metric).tobytes() for it in records for each in it.candidates})
