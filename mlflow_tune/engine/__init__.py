@@ -1,1 +1,1 @@
-"""Candidates in, fold results out. Never imports MLflow."""
+"""Fits and scores the candidates of a search on its folds. It never imports MLflow."""

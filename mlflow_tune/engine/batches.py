@@ -15,6 +15,8 @@ from mlflow_tune.engine.work import Task, TaskResult
 
 
 class BatchRun:
+    """Hands the fits of one batch to the pool, and their results to the ledger."""
+
     def __init__(self, batch: Batch, ledger: Ledger, planner: Planner, pool: Pool) -> None:
         self._batch = batch
         self._ledger = ledger
@@ -23,11 +25,15 @@ class BatchRun:
         self._out_of_turn: set[int] = set()
 
     def run(self, budget: Budget) -> None:
+        """Fit every candidate that starts within the budget on every fold."""
         order = budget.order(len(self._batch.params))
         self._fit(order, range(len(self._batch.folds)), budget)
 
     def race(self, budget: Budget, metric: str) -> None:
-        """Stored candidates take part with their scores, so a resumed race drops the same ones."""
+        """Fit one fold at a time, and drop the worse half of the candidates after each.
+
+        Stored candidates take part with their scores, so a resumed race drops the same ones.
+        """
         field = budget.order(len(self._batch.params))
         self._fit(field, [0], budget)
         for fold in range(1, len(self._batch.folds)):
@@ -49,7 +55,10 @@ class BatchRun:
             self._fit(field, [fold])
 
     def _has_finalist(self, kept: set[int]) -> bool:
-        """False only on resuming, if all of `kept` were dropped in the earlier attempt."""
+        """Return whether any of `kept` can still reach the last fold.
+
+        That fails only on resuming, if all of them were dropped in the earlier attempt.
+        """
         finished = self._ledger.finished
         return any(position not in finished or not finished[position].dropped for position in kept)
 
@@ -68,7 +77,10 @@ class BatchRun:
         self._pool.run(self._tasks(missing, folds, blocks, budget), self._batch.folds, receive)
 
     def _with_order_checked(self, report: TaskResult) -> TaskResult:
-        """Only one worker has an order to keep."""
+        """Refute `ANY_ORDER` if a fit that may be out of turn drew global random numbers.
+
+        Only a pool of one worker has an order to keep.
+        """
         is_out_of_turn = report.outcomes[0].candidate in self._out_of_turn
         if not (report.drew_globally and is_out_of_turn and self._pool.size == 1):
             return report

@@ -9,6 +9,8 @@ from mlflow_tune.engine.work import EngineOptions, PlannedFit
 
 
 class Budget:
+    """Keeps a search within its time budget. Without one, it changes nothing."""
+
     def __init__(self, options: EngineOptions) -> None:
         self.is_set = options.time_budget is not None
         # After its first fold a race has almost as many fits still to do.
@@ -25,7 +27,7 @@ class Budget:
     def limit(
         self, blocks: Iterable[tuple[PlannedFit, ...]], may_have_winner: Callable[[], bool]
     ) -> Iterator[tuple[PlannedFit, ...]]:
-        """The blocks that start in time, and as many more as it takes to have a model to refit."""
+        """Yield the blocks that start in time, and more until there may be a model to refit."""
         for block in blocks:
             if self.is_set and monotonic() >= self._deadline and may_have_winner():
                 return

@@ -35,6 +35,10 @@ class Ticket:
 
 @contextmanager
 def delivery(client: Any, token: str) -> Iterator[Callable[[str, Sequence[Any]], list[Ticket]]]:
+    """Yield a function that sends data to every worker and returns a ticket for each item.
+
+    The data is removed from the cluster when the block ends.
+    """
     search = f"mlflow-tune-{token}"
     sent = set()
 
@@ -49,7 +53,7 @@ def delivery(client: Any, token: str) -> Iterator[Callable[[str, Sequence[Any]],
     try:
         yield send
     finally:
-        # Losing the cluster must not hide how the search ended, and the janitor is still there.
+        # Losing the cluster must not hide how the search ended. `_CleanUpPlugin` clears the rest.
         with suppress(Exception):
             for name in sent:
                 client.unregister_worker_plugin(name)

@@ -41,7 +41,7 @@ class _MatchesWhileRecording(type):
 
 
 class _Recorded(Warning, metaclass=_MatchesWhileRecording):
-    """As a filter's category: every warning of a recording thread, and none of any other."""
+    """A filter category that matches every warning of a recording thread, and no other."""
 
 
 @shared
@@ -57,7 +57,7 @@ def listening(filters: Sequence[Any]) -> Iterator[None]:
 
 @contextmanager
 def recorded(*, echo: bool) -> Iterator[list[str]]:
-    """This thread's warnings, as "Category: text". With `echo` they are also shown as usual."""
+    """Collect this thread's warnings as "Category: text". With `echo`, show them as usual too."""
     outer, _thread.recording = _thread.recording, (recording := _Recording(echo))
     if not warnings.filters or warnings.filters[0][2] is not _Recorded:
         warnings.simplefilter("always", _Recorded)
@@ -87,7 +87,7 @@ def _show(
 
 
 def _module_of(filename: str) -> str:
-    """Filters match on the module's name, which Python does not pass to the hook."""
+    """Return the name of a file's module, which filters match on but the hook is not given."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename != filename:
         frame = frame.f_back

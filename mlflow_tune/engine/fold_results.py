@@ -1,4 +1,4 @@
-"""Between the dictionaries of scikit-learn's `fit_and_score` and our fold results."""
+"""Converts between the dictionaries of scikit-learn's `fit_and_score` and `FoldResult`."""
 
 import math
 import re
@@ -39,7 +39,7 @@ def to_fold_result(result: Result, warned: Sequence[str]) -> FoldResult:
 
 
 def raised_fold_result(error: Exception, scorer: Any, seconds: float) -> FoldResult:
-    """For an error that ends the search, as under `error_score="raise"`."""
+    """Return the fold result for an error that ends the search, as with `error_score="raise"`."""
     return FoldResult(
         test=dict.fromkeys(scorers_by_key(scorer), math.nan),
         train={},
@@ -67,7 +67,7 @@ def to_results(
     arguments: Mapping[str, Any],
     scorer_gave_dict: bool,
 ) -> list[Result]:
-    """What `fit_and_score` would have returned for each row and fold; NaN for folds not run."""
+    """Return what `fit_and_score` would have for each row and fold, with NaN for those not run."""
     scored = (fold for row in rows for fold in row if set(fold.test) != {"score"})
     metrics = next((list(fold.test) for fold in scored), ["score"])
     named = scorer_gave_dict or metrics != ["score"] or is_multimetric(arguments["scorer"])

@@ -1,4 +1,4 @@
-"""NumPy's global generator, which a tracked search must leave just where a plain one does."""
+"""Guards NumPy's global generator, which a tracked search must leave where a plain one does."""
 
 import warnings
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def _equal(first: Any, second: Any) -> bool:
 
 @contextmanager
 def undisturbed() -> Iterator[None]:
-    """For work that plain scikit-learn would not do: its draws are taken back."""
+    """Take back the block's global draws. It is for work that plain scikit-learn would not do."""
     bookmark = Bookmark()
     try:
         yield
@@ -40,6 +40,6 @@ def undisturbed() -> Iterator[None]:
 
 @contextmanager
 def leaving_no_trace() -> Iterator[None]:
-    """As `undisturbed`, and what the work warns of is not shown either."""
+    """Take back the block's global draws, as `undisturbed` does, and hide its warnings too."""
     with undisturbed(), warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         yield

@@ -15,6 +15,8 @@ _log = logging.getLogger("mlflow_tune")
 
 
 class Ledger:
+    """Holds one batch's results so far, and the verdicts on the shortcuts that they took."""
+
     def __init__(
         self,
         batch: Batch,
@@ -44,10 +46,11 @@ class Ledger:
         self._hopeful.update(candidates)
 
     def may_have_winner(self) -> bool:
-        """Whether any candidate has started and has not failed."""
+        """Return whether any candidate has started and has not failed."""
         return bool(self._hopeful)
 
     def add(self, report: TaskResult) -> None:
+        """Take in a task's results, announce what is complete, and raise any fatal error."""
         self.drew_globally |= report.drew_globally
         self._hear_verdicts(report)
         if self.is_spoilt:
@@ -83,7 +86,7 @@ class Ledger:
         self.is_spoilt |= not all(map(self.is_sound, affected))
 
     def is_sound(self, position: int) -> bool:
-        """Whether the candidate owes nothing to a shortcut that has been refuted."""
+        """Return whether the candidate owes nothing to a shortcut that has been refuted."""
         return self.verdicts.allow(self._uses.get(position, ()))
 
     def _finish_complete(self, report: TaskResult) -> None:
@@ -98,12 +101,13 @@ class Ledger:
         self._announce(self.finished[position])
 
     def candidate(self, position: int) -> Candidate | None:
-        """A candidate with the folds that it has so far, or None if it has none."""
+        """Return a candidate with the folds that it has so far, or None if it has none."""
         if position in self._outcomes:
             return self._so_far(position, dropped=False)
         return self.finished.get(position)
 
     def rows(self) -> list[tuple[FoldResult, ...]]:
+        """Return each candidate's fold results, in the batch's order; none if it is unfinished."""
         found = (self.finished.get(position) for position in range(len(self._batch.params)))
         return [candidate.folds if candidate else () for candidate in found]
 
@@ -141,7 +145,7 @@ def _stored_part(batch: Batch, stored: Mapping[int, Candidate]) -> dict[int, Can
 
 
 def _same(first: Value, second: Value) -> bool:
-    """Equality under which NaN, as in `missing_values=nan`, is itself."""
+    """Return whether two values are equal, where NaN, as in `missing_values=nan`, is itself."""
     if isinstance(first, dict) and isinstance(second, dict):
         return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
     if isinstance(first, list | tuple) and isinstance(second, list | tuple):

@@ -1,4 +1,4 @@
-"""The workers: joblib's, whichever backend the caller has chosen."""
+"""Runs tasks on joblib's workers, with whichever backend the caller has chosen."""
 
 import itertools
 import os
@@ -21,6 +21,8 @@ Send: TypeAlias = Callable[[str, Sequence[Any]], Sequence[Any]]
 
 
 class Pool:
+    """The workers of one search. `open_pool` makes it."""
+
     def __init__(self, parallel: Any, backend: Any, inputs: SearchInputs, send: Send) -> None:
         self.size: int = joblib.effective_n_jobs(parallel.n_jobs)
         self._parallel = parallel
@@ -33,7 +35,7 @@ class Pool:
     def run(
         self, tasks: Iterable[Task], folds: Sequence[Fold], receive: Callable[[TaskResult], None]
     ) -> None:
-        """Pass each report to `receive`, in this thread, as its task finishes."""
+        """Run the tasks, and pass each result to `receive`, in this thread, as it comes in."""
         (inputs,) = self._send("data", [self._inputs])
         sent = self._send("".join(fold.key for fold in folds), folds)
         calls = (

@@ -1,4 +1,4 @@
-"""Successive halving over the folds: who goes on to the next one."""
+"""Picks the candidates of a race that go on to the next fold."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,10 @@ import numpy as np
 
 
 def better_half(scores: Mapping[int, Sequence[float]]) -> set[int]:
-    """The candidates with the best mean so far. NaN is worst, and the earlier row wins a tie."""
+    """Return the half of the candidates, rounded up, with the best mean score so far.
+
+    NaN is worst, and the earlier row wins a tie.
+    """
 
     def standing(candidate: int) -> tuple[bool, float, int]:
         with np.errstate(invalid="ignore"):

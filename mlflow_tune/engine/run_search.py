@@ -45,20 +45,22 @@ _log = logging.getLogger("mlflow_tune")
 
 
 class Listener(Protocol):
-    """Always called in the thread that called `run_search`."""
+    """Hears of a search's progress, always in the thread that called `run_search`."""
 
     def started(self, terms: Terms) -> None:
-        """Once, before the first candidate is announced. May raise."""
+        """Take the search's terms, once, before the first candidate is announced. May raise."""
 
     def finished(self, candidate: Candidate) -> None:
-        """Once for each row of `cv_results_` that was run."""
+        """Take a finished candidate: one for each row of `cv_results_` that was run."""
 
     def withdrawn(self, index: int) -> None:
-        """A candidate that was announced owed its scores to a shortcut that is now refuted."""
+        """Forget an announced candidate, whose scores rest on a shortcut now refuted."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `run_search` found out beyond the candidates and the fitted search."""
+
     full_folds: tuple[FoldResult, ...]  # the winner again, if it was chosen on other folds
     saved_seconds: float
     drew_globally: bool  # a fit, split or draw used NumPy's global generator
@@ -187,7 +189,10 @@ class _Engine:
         return ledger
 
     def _still_sound(self, ledger: Ledger, stored: Mapping[int, Candidate]) -> dict[int, Candidate]:
-        """Withdraw what a refuted shortcut produced. A race or global draws tie all to it."""
+        """Withdraw what a refuted shortcut produced, and return the candidates that stand.
+
+        A race or global draws tie the candidates together, so then all new ones are withdrawn.
+        """
         are_apart = not (self._options.race or ledger.drew_globally)
         kept = dict(stored)
         for position, candidate in ledger.finished.items():
@@ -221,7 +226,10 @@ class _Engine:
         CACHE.forget(self._token)  # the refit needs the memory more
 
     def winner_on_own_folds(self) -> tuple[FoldResult, ...]:
-        """Halving subsamples the test side too, so its scores compare with no other search's."""
+        """Score the winner on the search's own folds, if it was chosen on others.
+
+        Halving subsamples the test side too, so its scores compare with no other search's.
+        """
         if getattr(self._search, "best_index_", None) not in self._rows_on_other_folds:
             return ()
         if self._options.full_folds:
@@ -238,7 +246,7 @@ class _Engine:
 
 
 def _split_unnoticed(state: FitState) -> list[Fold]:
-    """The search's own folds, without moving the splitter's generator or the global one."""
+    """Return the search's own folds, without moving the splitter's or the global generator."""
     with global_rng.undisturbed():
         splits = copy.deepcopy(state.cv).split(state.X, state.y, **state.split_params)
         return [Fold(train, test) for train, test in splits]

@@ -17,6 +17,8 @@ _MEMORY = 0.9  # how long a slow fit keeps blocks small: the next candidate may 
 
 
 class Blocks:
+    """Cuts groups of candidates into blocks, and learns from the timings how large to make them."""
+
     def __init__(self, *, one_worker: bool) -> None:
         self._one_worker = one_worker
         self._size = 1
@@ -30,10 +32,14 @@ class Blocks:
                 self._size = min(2 * self._size, self._wanted_size)
 
     def _must_run_alone(self, group: Group) -> bool:
-        """With one worker, global draws come in a fixed order: a candidate's folds in turn."""
+        """Return whether a group needs a block of its own to keep global draws in order.
+
+        With one worker, they come in a fixed order: a candidate's folds in turn.
+        """
         return self._one_worker and group.may_draw
 
     def learn(self, report: TaskResult) -> None:
+        """Adjust the size of later blocks to the timings of a finished task."""
         # The slowest, since candidates that came almost free with another say nothing.
         slowest = max(outcome.ended - outcome.started for outcome in report.outcomes)
         self._group_seconds = max(

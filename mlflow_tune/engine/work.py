@@ -1,4 +1,4 @@
-"""What travels between the calling process and a worker."""
+"""The dataclasses that the engine's parts hand each other, and send to and from workers."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ class Terms:
 class SearchInputs:
     """All that is the same for every fit of a search."""
 
-    token: str  # names the search in a worker's store of shared results
+    token: str  # names the search in a worker's cache of shared results
     estimator: Any
     X: Any
     y: Any
@@ -51,12 +51,14 @@ class SearchInputs:
 
 @dataclass(frozen=True)
 class Fold:
+    """The row numbers of one fold's train and test sides."""
+
     train: Any
     test: Any
 
     @cached_property
     def key(self) -> str:
-        """Equal for the same rows in the same order, also in another round."""
+        """A hash that is equal for the same rows in the same order, also in another round."""
         sides = [np.ascontiguousarray(rows).data for rows in (self.train, self.test)]
         return "".join(hashlib.sha256(side).hexdigest()[:24] for side in sides)
 
@@ -88,7 +90,7 @@ class Task:
 
 @dataclass(frozen=True)
 class FoldOutcome:
-    """One candidate's outcome on one fold."""
+    """One candidate's result on one fold, with its times and the shortcuts that it took."""
 
     candidate: int
     result: FoldResult

@@ -91,7 +91,7 @@ def _by_any_way(
 
 
 def _fit_plainly(inputs: SearchInputs, fit: PlannedFit, arguments: Mapping[str, Any]) -> Fitted:
-    """As scikit-learn alone would, but without printing."""
+    """Fit and score a candidate as scikit-learn alone would, but without printing."""
     model, quietly = clone(inputs.estimator), {**arguments, "verbose": 0}
     outcome = _timed(
         inputs, fit, lambda _: fit_and_score(model, inputs.X, inputs.y, **quietly), echo=False

@@ -25,6 +25,7 @@ _FAILED = "NoScore: The fit or its scoring failed. scikit-learn's warning gives 
 
 
 def terms_of(search: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Terms:
+    """Work out the data, folds, scorer and parameters that the search's `fit` will use."""
     X, y = indexable(X, y)
     cv = check_cv(copy.deepcopy(search.cv), y, classifier=is_classifier(search.estimator))
     groups = {"groups": params["groups"]} if params.get("groups") is not None else {}
@@ -37,6 +38,7 @@ def terms_of(search: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Terms:
 
 
 def candidates_of(search: Any, started: float) -> Iterator[Candidate]:
+    """Yield a candidate for each row of a fitted search's `cv_results_`."""
     results = getattr(search, "cv_results_", {})
     if not any(key.startswith("split0_test_") for key in results):
         raise InputError(
@@ -56,7 +58,10 @@ def candidates_of(search: Any, started: float) -> Iterator[Candidate]:
 
 
 def winner_on_own_folds(search: Any, terms: Terms) -> tuple[FoldResult, ...]:
-    """Only for halving, which subsamples the folds."""
+    """Score a halving search's winner on the full folds, since halving subsamples them.
+
+    Any other search gets an empty result.
+    """
     if "n_resources" not in search.cv_results_:
         return ()
     only = {name: [value] for name, value in search.best_params_.items()}

@@ -1,4 +1,4 @@
-"""Where scikit-learn's `fit` hands its fits to us.
+"""The seam: the place where scikit-learn's `fit` hands its fits to the engine.
 
 scikit-learn still validates, proposes, routes, ranks and refits. Only the `Parallel` inside its
 `evaluate_candidates` is exchanged, in a private copy of that function, for one search instance.
@@ -41,11 +41,13 @@ class Batch:
 
 
 class Engine(Protocol):
+    """What the seam calls in place of scikit-learn's own cross-validation."""
+
     def run_batch(self, state: private.FitState, batch: Batch) -> list[Result]:
-        """A result for each candidate and fold, in that order."""
+        """Return a result for each candidate and fold, in that order."""
 
     def before_refit(self) -> None:
-        """All batches have run."""
+        """Prepare for the refit, once all batches have run."""
 
 
 def fit_through(
@@ -119,7 +121,10 @@ class _Seam:
         return results
 
     def _overlook_incomplete_rows(self) -> None:
-        """Their NaN is no cause for a warning, and not even a callable `refit` may pick them."""
+        """Hide the rows that lack a fold from the NaN warning and from the choice of winner.
+
+        Not even a callable `refit` may pick them.
+        """
         format_results = getattr(self._search, private.FORMAT_RESULTS)
         select_best_index = getattr(self._search, private.SELECT_BEST_INDEX)
 

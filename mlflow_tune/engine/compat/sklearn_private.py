@@ -1,7 +1,7 @@
 """The one home of scikit-learn's private names.
 
 Any of them may move in a new release, so none is needed to import this module. Using one that has
-moved raises, and the seam's trial or the audit then switches off whatever needed it.
+moved raises, and the check of the seam or the audit then switches off whatever needed it.
 """
 
 import functools
@@ -43,7 +43,7 @@ HISTOGRAM_TREES = "_predictors"  # where histogram boosting keeps its trees, by 
 
 
 def rebound(function: Any, **names: Any) -> Callable[..., Any]:
-    """A copy of `function` that sees `names` in place of its own globals or enclosing variables.
+    """Return a copy of `function` with `names` in place of its globals or enclosing variables.
 
     scikit-learn's code thus runs with one part exchanged, and nothing changes for anyone else.
     """
@@ -79,6 +79,7 @@ class FitState:
 
 
 def fit_state(evaluate_candidates: Any) -> FitState:
+    """Read the state of `BaseSearchCV.fit` from the closure of its `evaluate_candidates`."""
     seen = inspect.getclosurevars(evaluate_candidates).nonlocals
     return FitState(
         estimator=seen["base_estimator"],
@@ -97,7 +98,11 @@ def evaluating_with(
     run_fits: Callable[[Any], list[dict[str, Any]]],
     was_run: Callable[[dict[str, Any]], bool],
 ) -> Callable[..., Any]:
-    """`evaluate_candidates`, handing `run_fits` the keywords of each `fit_and_score` call."""
+    """Return a copy of `evaluate_candidates` that leaves its fits to `run_fits`.
+
+    `run_fits` gets the keywords of each `fit_and_score` call. Only results that `was_run` accepts
+    count in the report of failures.
+    """
     report_failures = evaluate_candidates.__globals__["_warn_or_raise_about_fit_failures"]
     return rebound(
         evaluate_candidates,
@@ -113,7 +118,7 @@ def evaluating_with(
 def fit_and_score_with(
     split: Callable[..., tuple[Any, Any]], fitted: Callable[[], Any]
 ) -> Callable[..., Any]:
-    """`fit_and_score`, taking each side of the fold from `split` and scoring `fitted()`."""
+    """Return a `fit_and_score` that takes the fold's sides from `split` and scores `fitted()`."""
     return rebound(
         _VALIDATION["_fit_and_score"],
         clone=lambda parameters, safe: parameters,
@@ -123,7 +128,10 @@ def fit_and_score_with(
 
 
 def fit_in_rounds(check_cv: Callable[..., Any]) -> Any:
-    """`BaseSearchCV.fit` for rounds so small that a whole one may fail: see `settle_failures`."""
+    """Return a `BaseSearchCV.fit` that uses `check_cv` and lets a whole round fail.
+
+    It is for searches whose rounds are small. `settle_failures` reports the failures at the end.
+    """
     plain = inspect.unwrap(BaseSearchCV.fit)
     exchanged = rebound(plain, check_cv=check_cv)
     with suppress(NameError):  # each round then reports its own failures
@@ -138,7 +146,7 @@ def fit_in_rounds(check_cv: Callable[..., Any]) -> Any:
 
 
 def settle_failures(search: Any, results: list[dict[str, Any]]) -> None:
-    """What `fit` does after a batch: warn if some fits failed, and raise if all did."""
+    """Warn if some fits failed and raise if all did, as `fit` does after a batch."""
     steps = [
         "_warn_or_raise_about_fit_failures",
         *["_insert_error_scores"] * callable(search.scoring),
@@ -149,7 +157,7 @@ def settle_failures(search: Any, results: list[dict[str, Any]]) -> None:
 
 
 def callback_arguments(call: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords of one `fit_and_score` call that serve callbacks, if any are listening."""
+    """Return the keywords of a `fit_and_score` call that serve callbacks, if any listen."""
     context = call.get("callback_ctx")
     if context is None or not context._callbacks:
         return {}
@@ -173,7 +181,7 @@ def validate_pipeline(pipeline: Any) -> None:
 
 
 def legal_bounds(estimator: Any, param_path: str, example: Any = None) -> tuple[float, float]:
-    """The lowest and highest number that a parameter accepts, infinite where unknown.
+    """Return the lowest and highest number that a parameter accepts, infinite where unknown.
 
     A count and a share often have different ranges: `example` says which of them is meant.
     """
@@ -188,7 +196,7 @@ def legal_bounds(estimator: Any, param_path: str, example: Any = None) -> tuple[
 
 
 def _holder_of(example: Any, value: Any) -> str:
-    """The attribute in which `example` keeps `value`, whatever this release calls it."""
+    """Return the attribute in which `example` keeps `value`, whatever this release calls it."""
     return str(next(name for name, held in vars(example).items() if held == value))
 
 
@@ -204,12 +212,12 @@ def is_multimetric(scorer: Any) -> bool:
 
 
 def scorers_by_key(scorer: Any) -> dict[str, Any]:
-    """Each scorer under its key in `cv_results_`."""
+    """Return each scorer under its key in `cv_results_`."""
     return dict(getattr(scorer, _SCORERS)) if is_multimetric(scorer) else {"score": scorer}
 
 
 def scorer_parts(scorer: Any) -> tuple[Callable[..., Any], int, dict[str, Any], Any] | None:
-    """The metric, sign, keywords and response method of a scorer from `make_scorer`."""
+    """Return the metric, sign, keywords and response method of a `make_scorer`, or else None."""
     if type(scorer) is not type(_METRIC):
         return None
     metric, sign, keywords, response = (getattr(scorer, name) for name in _METRIC_PARTS)
@@ -217,7 +225,7 @@ def scorer_parts(scorer: Any) -> tuple[Callable[..., Any], int, dict[str, Any], 
 
 
 def is_default_scorer(scorer: Any) -> bool:
-    """Whether it calls the estimator's own `score`."""
+    """Return whether it calls the estimator's own `score`."""
     return isinstance(scorer, type(_DEFAULT))
 
 
@@ -260,11 +268,12 @@ def fit_first_tree(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -
 
 
 def tree_parts() -> Any:
-    """The module that holds the tree builders, splitters and criteria."""
+    """Return the module that holds the tree builders, splitters and criteria."""
     from sklearn.tree import _classes
 
     return _classes
 
 
 def forest_input(forest: Any, X: Any) -> Any:
+    """Validate and convert `X` as the forest does before it predicts."""
     return forest._validate_X_predict(X)

@@ -1,4 +1,4 @@
-"""A shortcut counts only once a fit that took it has been done the plain way too, and agreed.
+"""Checks each shortcut against a plain fit of the same candidate, before its results count.
 
 The audit runs in the worker, before a task's results leave it. So what a wrong shortcut produced
 is fitted again, and never reaches the ledger.
@@ -23,7 +23,7 @@ _OTHER_OUTPUTS = ("score_samples", "transform")
 
 @dataclass(frozen=True)
 class Fitted:
-    """One way's outcome for one candidate on one fold."""
+    """One candidate's result and model on one fold, from a shortcut or from the plain way."""
 
     result: FoldResult
     model: Any = None
@@ -41,12 +41,15 @@ class Claim:
 
 
 def needs_audit(uses: Sequence[Use], result: FoldResult, verdicts: Verdicts) -> bool:
-    """Any failure does, since it may be the shortcut's and not the candidate's."""
+    """Return whether a fit took an unproven shortcut, or failed.
+
+    A failure may be the shortcut's and not the candidate's.
+    """
     return bool(result.error or verdicts.unproven(uses))
 
 
 def audit(claims: Sequence[Claim], verdicts: Verdicts) -> Verdicts:
-    """`verdicts`, with every use among `claims` proven or else one more kind refuted."""
+    """Return `verdicts` with every use among `claims` proven, or else one more kind refuted."""
     cheapest_first = sorted(claims, key=lambda claim: claim.fitted.result.fit_seconds)
     verdicts, wrong = _until_wrong(cheapest_first, verdicts)
     if wrong is None:
@@ -96,7 +99,10 @@ def _difference(ours: Fitted, plain: Fitted) -> str | None:
 
 
 def _scores_agree(ours: FoldResult, plain: FoldResult) -> bool:
-    """Not to the last bit: a forest with threads adds up its trees in any order as it is scored."""
+    """Return whether two results have the same scores, up to rounding.
+
+    A forest with threads adds up its trees in any order as it is scored.
+    """
     return all(
         a.keys() == b.keys()
         and np.allclose([*a.values()], [*b.values()], rtol=1e-12, atol=1e-14, equal_nan=True)

@@ -14,7 +14,7 @@ from mlflow_tune.engine.sharing.contents import size_of
 MEMORY_CAP = 512 * 2**20  # bytes in each process
 _IDLE_SECONDS = 30.0  # a worker is not told that a search has ended
 
-Key: TypeAlias = tuple[str, ...]  # starts with the inputs's token
+Key: TypeAlias = tuple[str, ...]  # starts with the search's token
 
 
 class SharedCache:
@@ -46,7 +46,7 @@ class SharedCache:
             return self._entries.get(key, (None,))[0]
 
     def put(self, key: Key, value: Any, n_folds: int) -> bool:
-        """Keep `value`. Returns False if it is too big, or was pushed out once before."""
+        """Keep `value`, and return False if it is too big to keep or was pushed out before."""
         size = size_of(value)
         # Folds take turns, so keeping only some of them would push each out just before its use.
         if size * n_folds > self.cap:

@@ -1,4 +1,4 @@
-"""What an object holds, found by pickling it into nothing."""
+"""Finds an object's size and random generators, by pickling it without keeping the bytes."""
 
 import math
 import pickle
@@ -9,7 +9,10 @@ import numpy as np
 
 
 def size_of(value: Any) -> float:
-    """Its size as a pickle, but with arrays measured where they lie and not copied."""
+    """Return the bytes that `value` takes as a pickle, or infinity if it cannot be pickled.
+
+    Arrays are measured where they lie, and not copied.
+    """
     try:
         found = _Inventory(value)
     except (pickle.PicklingError, TypeError, AttributeError):
@@ -18,7 +21,7 @@ def size_of(value: Any) -> float:
 
 
 def generators_in(value: Any) -> list[Any]:
-    """The random generators that it holds, at any depth."""
+    """Return the random generators that `value` holds, at any depth."""
     return _Inventory(value, skip_code=True).generators
 
 

@@ -25,6 +25,8 @@ class Group:
 
 
 class Planner:
+    """Gives each candidate of a search its recipe, and decides the order of the fits."""
+
     def __init__(self, inputs: SearchInputs, *, share_work: bool) -> None:
         self._inputs = inputs
         self._shares = share_work and _allows_sharing(inputs)
@@ -39,7 +41,10 @@ class Planner:
         any_may_draw: bool,
         keep_order: bool,
     ) -> Iterator[Group]:
-        """The candidates at the positions in `order`. `keep_order` moves only group members."""
+        """Yield the candidates at the positions in `order`, in groups that share a fit.
+
+        With `keep_order`, a candidate is moved only to join its group.
+        """
         self._seen.append(params)
         keep_order |= self._inputs.arguments["error_score"] == "raise"  # the first error ends it
         for start in range(0, len(order), _WINDOW):
@@ -56,7 +61,10 @@ class Planner:
 
 
 def _allows_sharing(inputs: SearchInputs) -> bool:
-    """A scorer of the user's own may look at anything in the model, so it gets a whole one."""
+    """Return whether the search's scorers can work with shared parts.
+
+    A scorer of the user's own may look at anything in the model, so it needs a whole one.
+    """
     scorers = private.scorers_by_key(inputs.arguments["scorer"]).values()
     # A pipeline's own `score` may route its parameters to any step.
     routes = inputs.arguments["score_params"] and inputs.config["enable_metadata_routing"]
@@ -67,7 +75,7 @@ def _allows_sharing(inputs: SearchInputs) -> bool:
 
 
 def _repeatable(fit: PlannedFit) -> Recipe | None:
-    """The recipe of a candidate that gives the same result whenever it runs."""
+    """Return the candidate's recipe if it gives the same result whenever it runs, or else None."""
     steps = (*fit.recipe.prefix, *fit.recipe.tail) if fit.recipe else ()
     return fit.recipe if all(step.trust is Trust.REPEATABLE for step in steps) else None
 
@@ -80,7 +88,7 @@ def _group_key(fit: PlannedFit) -> object:
 
 
 def _arranged(fits: list[PlannedFit], keep_order: bool) -> list[PlannedFit]:
-    """By shared steps, then by family, and there from the highest limits down."""
+    """Sort the fits by shared steps, then by family, and there from the highest limits down."""
     first_seen: dict[object, int] = {}
     places = {}
     for place, fit in enumerate(fits if keep_order else _smallest_first(fits)):
@@ -94,7 +102,7 @@ def _arranged(fits: list[PlannedFit], keep_order: bool) -> list[PlannedFit]:
 
 
 def _smallest_first(fits: list[PlannedFit]) -> list[PlannedFit]:
-    """The first fit is the one that the audit repeats, so it should be a cheap one."""
+    """Move the smallest ensemble to the front, since the audit repeats the first fit."""
 
     def size(fit: PlannedFit) -> float:
         limits = fit.recipe.limits if fit.recipe else ()

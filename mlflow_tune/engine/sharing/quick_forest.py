@@ -1,4 +1,4 @@
-"""A forest without the set-up that scikit-learn repeats for each tree.
+"""Fits and scores a forest without the set-up that scikit-learn repeats for each tree.
 
 On a small table, cloning, validating and seeding a tree take longer than growing it. Here
 scikit-learn fits the first tree, and its tree builders grow the rest directly. Each fit grows the
@@ -32,6 +32,7 @@ _SET_UP_SECONDS = 0.0005  # about what a tree saves
 
 
 def applies(model: Any) -> bool:
+    """Return whether `model` is a forest whose settings allow the quick fit."""
     return (
         class_name(model) in FORESTS
         and model.n_estimators != 1  # which would prove nothing in the audit
@@ -42,7 +43,7 @@ def applies(model: Any) -> bool:
 
 
 def fit(forest: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> None:
-    """Leaves `forest` just as its own `fit` would."""
+    """Fit `forest` the quick way, leaving it just as its own `fit` would."""
     grow = private.fit_first_tree(forest, X, y, fit_params)
     first = forest.estimators_[0]
     generator = check_random_state(forest.random_state)
@@ -134,7 +135,10 @@ def _in_rows(count_or_share: Any, rows: int) -> int:
 
 
 def for_scoring(model: Any) -> Any:
-    """The forest, adding up its trees without a joblib task for each."""
+    """Return a copy of the forest that adds up its trees without a joblib task for each.
+
+    A forest with several outputs is returned as it is.
+    """
     if model.n_outputs_ != 1:
         return model
     method = "predict_proba" if is_classifier(model) else "predict"

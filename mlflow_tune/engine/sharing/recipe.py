@@ -24,19 +24,22 @@ class Step:
     is_searched: bool = False
 
     def fresh(self) -> Any:
+        """Return a new, unfitted estimator for this step, with the candidate's parameters."""
         if self.trust is Trust.UNKNOWN:
             return configured(self.estimator, self.params)
         return copy.deepcopy(self.estimator)  # as good as a clone here, and several times quicker
 
 
 def configured(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """A clone with `params` set, the way that a search makes it."""
+    """Return a clone with `params` set, the way that a search makes it."""
     fresh = clone(estimator)
     return fresh.set_params(**clone(dict(params), safe=False)) if params else fresh
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """One candidate, divided into leading steps that are shared and a tail that is fitted."""
+
     prefix: tuple[Step, ...]  # the leading steps, whose output is shared
     tail: tuple[Step, ...]  # the rest, ending in the model
     pipeline: type | None  # the class that joins the tail, unless that is a known model alone
@@ -55,12 +58,12 @@ class Recipe:
         return type(self.tail[-1].estimator).__name__
 
     def uses(self) -> list[Use]:
-        """The shortcuts that any fit by this recipe takes."""
+        """Return the shortcuts that any fit by this recipe takes."""
         steps = (f"the output of {type(step.estimator).__name__}" for step in self.prefix)
         return [Use(f"the rows that {self.model_name} is fitted on"), *map(Use, steps)]
 
     def stage_keys(self) -> list[str]:
-        """What the data is called before the prefix, and after each of its steps."""
+        """Return the keys of the data before the prefix, and after each of its steps."""
         keys = [""]
         for step in self.prefix:
             keys.append(f"{keys[-1]}/{step.key}")

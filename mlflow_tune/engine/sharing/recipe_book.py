@@ -18,6 +18,8 @@ from mlflow_tune.engine.work import SearchInputs
 
 
 class RecipeBook:
+    """Makes the recipes of a search's candidates, and builds each distinct step only once."""
+
     def __init__(self, inputs: SearchInputs, most_trust: Trust) -> None:
         self._most_trust = most_trust
         self._estimator = inputs.estimator
@@ -28,7 +30,7 @@ class RecipeBook:
         self._valid_pipelines: set[tuple[int, ...]] = set()
 
     def recipe(self, params: Mapping[str, Any]) -> Recipe | None:
-        """None if the candidate takes the ordinary path."""
+        """Return the recipe of a candidate, or None if it must take the ordinary path."""
         try:
             steps, pipeline = self._take_apart("", self._estimator, params)
             return self._divide(steps, pipeline)
@@ -38,7 +40,7 @@ class RecipeBook:
     def _take_apart(
         self, name: str, estimator: Any, params: Mapping[str, Any]
     ) -> tuple[list[Step], type | None]:
-        """The steps that do something, and the class of pipeline that they came from."""
+        """Return the steps that do something, and the class of pipeline that they came from."""
         if not _is_plain_pipeline(estimator, params):
             return [self._step(name, estimator, params)], None
         parts = [(key, params.get(key, part)) for key, part in estimator.steps]
@@ -76,7 +78,10 @@ class RecipeBook:
         return self._templates[id(template)]
 
     def _divide(self, steps: list[Step], pipeline: type | None) -> Recipe | None:
-        """The prefix ends before the first step that is unknown or is given fit parameters."""
+        """Divide the steps into prefix and tail, or return None if nothing can be shared.
+
+        The prefix ends before the first step that is unknown or is given fit parameters.
+        """
         given = self._fit_params_by_step(steps, pipeline)
         can_lead = [step.trust is not Trust.UNKNOWN and not given.get(step.name) for step in steps]
         cut = [*can_lead[:-1], False].index(False)
@@ -95,7 +100,7 @@ class RecipeBook:
     def _fit_params_by_step(
         self, steps: list[Step], pipeline: type | None
     ) -> dict[str, dict[str, str]]:
-        """For each step that is given any: its keyword for each of the search's fit parameters."""
+        """Map each step that gets fit parameters to its keywords, and those to their names."""
         names = {name: name for name in self._fit_params}
         if not names or pipeline is None:
             return {"": names} if names else {}
@@ -137,7 +142,10 @@ def _is_skipped(part: Any) -> bool:
 
 
 def _is_pairwise(estimator: Any) -> bool:
-    """A precomputed kernel's columns are cut with its rows, which only the ordinary path does."""
+    """Return whether the estimator takes a precomputed kernel or distances.
+
+    Their columns are cut with their rows, which only the ordinary path does.
+    """
     return bool(get_tags(estimator).input_tags.pairwise)
 
 
@@ -147,7 +155,10 @@ def _addressed_to(name: str, params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _fingerprint(value: Any) -> str:
-    """Equal only for interchangeable values: 1, 1.0 and True differ, and objects go by identity."""
+    """Return text that is equal only for interchangeable values.
+
+    1, 1.0 and True differ, and objects go by identity.
+    """
     if value is None or type(value) in (bool, int, float, str) or isinstance(value, np.generic):
         return f"{type(value).__name__}:{value!r}"
     if type(value) in (tuple, list):

@@ -1,4 +1,4 @@
-"""In the worker: finds or makes the shared parts of each candidate of a task."""
+"""Finds or makes, in the worker, the shared parts of each candidate of a task."""
 
 import time
 from typing import Any
@@ -14,20 +14,22 @@ _REFUSED = "refused"  # stored in place of a stage that cannot be shared
 
 
 class SharedFold:
+    """Supplies the candidates of one task, in turn, with shared stages and models."""
+
     def __init__(self, inputs: SearchInputs, fold: Fold, task: Task, verdicts: Verdicts) -> None:
         self._inputs = inputs
         self._fold = fold
         self._verdicts = verdicts
         self._n_folds = task.n_folds
         self._upcoming = [fit.recipe for fit in task.fits if fit.recipe]
-        # What the next candidate starts from is held even if the store has no room for it.
+        # What the next candidate starts from is held even if the cache has no room for it.
         self._held: dict[Key, Stage] = {}
         self._last: Shortcut | None = None
         self._uses: list[Use] = []  # of the candidate under way
         self.repeated_seconds = 0.0
 
     def prepare(self, recipe: Recipe, warned: list[str]) -> Shortcut | None:
-        """The next candidate's way to its result, or None if it must take the ordinary path."""
+        """Return the next candidate's shortcut, or None if it must take the ordinary path."""
         self._upcoming.pop(0)
         shared_model = self._model_to_share(recipe)
         self._last = None
@@ -46,14 +48,14 @@ class SharedFold:
         return self._last
 
     def hand_over(self) -> tuple[tuple[Use, ...], Any, Any, float]:
-        """The last candidate's shortcuts, its model and test rows, and the seconds saved."""
+        """Return the last candidate's shortcuts, model and test rows, and the seconds saved."""
         uses, self._uses = self._uses, []
         if not (uses and self._last):
             return tuple(uses), None, None, 0.0
         return (*uses, *self._last.uses), *self._last.release(), self._last.saved_seconds
 
     def close(self) -> None:
-        """Leave the last model behind if its family goes on in a later block."""
+        """Put the last model in the cache if its family goes on in a later block."""
         if self._last and self._last.shared_model and self._last.recipe.is_needed_later:
             CACHE.put(self._key("shared_model"), self._last.shared_model, self._n_folds)
 
@@ -114,7 +116,7 @@ class SharedFold:
         return None if stage and stage.warnings and self._inputs.echo_warnings else stage
 
     def _keep(self, recipe: Recipe, position: int, key: Key, stage: Stage) -> None:
-        """Only the stages at which candidates part ways are worth their memory."""
+        """Cache a stage if candidates part ways at it. No other is worth its memory."""
         following = recipe.prefix[position : position + 1]
         if following and not following[0].is_searched:
             return

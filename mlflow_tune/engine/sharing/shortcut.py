@@ -25,12 +25,18 @@ class SharedModel:
     uses: tuple[Use, ...]  # the shortcuts within its fit
 
     def steps_to(self, recipe: Recipe) -> list[tuple[Limit, Limit]]:
-        """Sizes first: a cap that binds in a large ensemble need not bind in its first trees."""
+        """Return each limit in which `recipe` differs, as a pair of this model's and its own.
+
+        Sizes come first: a cap that binds in a large ensemble need not bind in its first trees.
+        """
         pairs = zip(self.recipe.limits, recipe.limits, strict=True)
         return [(had, wanted) for had, wanted in pairs if wanted.value != had.value][::-1]
 
     def uses_for(self, recipe: Recipe) -> list[Use]:
-        """A cap is audited at each of its values, since one that does not bind proves little."""
+        """Return the shortcuts that deriving the model of `recipe` takes.
+
+        A cap is audited at each of its values, since one that does not bind proves little.
+        """
         model = f"one {recipe.model_name}"
         return [
             Use(f"{model} for each {limit.parameter}", None if limit.rule.is_size else limit.height)
@@ -38,7 +44,7 @@ class SharedModel:
         ] or [Use(f"{model} for equal candidates")]
 
     def derive(self, recipe: Recipe) -> tuple[Any, float] | None:
-        """The model of `recipe` and the time that it would take alone, if the rules allow it."""
+        """Return the model of `recipe` and its fit time alone, or None if a rule forbids it."""
         model, seconds = self.model, self.seconds
         for had, wanted in self.steps_to(recipe):
             # A warning may be about the cap itself.
@@ -89,7 +95,7 @@ class Shortcut:
         return result
 
     def release(self) -> tuple[Any, Any]:
-        """The model that was scored and its test rows, which are not kept any longer."""
+        """Return the model that was scored and its test rows, and let go of both."""
         scored = self._model, self._stage.test.X
         del self._stage, self._model
         return scored

@@ -1,4 +1,4 @@
-"""A fold's data after the first steps of a pipeline: fitted and transformed once."""
+"""Fits the first steps of a pipeline once for each fold, and holds the data after them."""
 
 import copy
 import pickle
@@ -25,6 +25,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Stage:
+    """A fold's data after some steps of a pipeline, with the time that it took to make."""
+
     fit: Side
     # The training rows as they are scored: `transform` need not give what `fit_transform` gave,
     # and samplers act only in `fit`. Empty without `return_train_score`.
@@ -36,7 +38,10 @@ class Stage:
     is_new_array: bool = False  # not a view of the input; only known where it was asked for
 
     def borrowed(self) -> "Stage":
-        """For one user. Metrics may write into `y`, and estimators sort sparse input in place."""
+        """Return the stage with copies of what one user might change: `y`, and a sparse `X`.
+
+        Metrics may write into `y`, and estimators sort sparse input in place.
+        """
         copies: dict[int, Any] = {}
 
         def own(data: Any) -> Any:
@@ -52,6 +57,7 @@ class Stage:
 
 
 def cut_fold(inputs: SearchInputs, fold: Fold, first: Step) -> Stage:
+    """Return the first stage: the fold's rows, before any step."""
     started = time.perf_counter()
     fit = Side(*split_rows(first.estimator, inputs.X, inputs.y, fold.train))
     test = Side(*split_rows(first.estimator, inputs.X, inputs.y, fold.test, fold.train))
@@ -60,7 +66,10 @@ def cut_fold(inputs: SearchInputs, fold: Fold, first: Step) -> Stage:
 
 
 def apply_step(step: Step, before: Stage, *, probe: bool) -> Stage | None:
-    """None if the step fails, or draws anew at each call: each candidate must see that."""
+    """Fit `step` on a stage and return the next stage, or None if that cannot be shared.
+
+    It cannot if the step fails, or draws anew at each call: each candidate must see that.
+    """
     bookmark = global_rng.Bookmark()
     try:
         with fit_warnings.recorded(echo=False) as warned:

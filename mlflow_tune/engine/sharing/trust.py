@@ -1,4 +1,4 @@
-"""Which estimators we know well enough to share their work.
+"""Decides which estimators are known well enough for their work to be shared.
 
 A known estimator gives the same result for the same input and leaves that input alone. That holds
 for the classes of a few libraries. It is not assumed of a subclass or of a user's function.
@@ -24,7 +24,7 @@ _DATA = (str, bytes, bool, int, float, slice, range, np.generic, np.dtype, np.uf
 
 
 class Trust(IntEnum):
-    """Ordered, so that a whole is trusted as little as its least trusted part."""
+    """How well a value is known. The levels are ordered: a whole gets its parts' lowest."""
 
     UNKNOWN = 0
     MAY_DRAW = 1  # known, but it may use NumPy's global generator
@@ -32,7 +32,7 @@ class Trust(IntEnum):
 
 
 def library_of(thing: Any) -> str | None:
-    """The known library that defines a class or function."""
+    """Return the known library that defines a class or function, or else None."""
     module = getattr(thing, "__module__", None) or ""
     library = module.partition(".")[0]
     excepted = any(part in module for part in _EXCEPT_MODULES)
@@ -40,11 +40,12 @@ def library_of(thing: Any) -> str | None:
 
 
 def class_name(estimator: Any) -> str:
-    """Such as "sklearn.Ridge". Rules name classes this way, and so need not import them."""
+    """Return a name such as "sklearn.Ridge", by which rules know a class without importing it."""
     return f"{library_of(type(estimator))}.{type(estimator).__name__}"
 
 
 def trust(value: Any) -> Trust:
+    """Return how far an estimator or a parameter value is trusted, with all that it holds."""
     if value is None or isinstance(value, _DATA):
         return Trust.REPEATABLE
     if isinstance(value, np.ndarray):
@@ -83,7 +84,7 @@ def _trust_settings(settings: Mapping[Any, Any]) -> Trust:
 
 
 def _has_side_effect(name: str, value: Any) -> bool:
-    """It writes into its input, prints, or fills a cache on disk."""
+    """Return whether a setting makes an estimator write into its input, print or cache on disk."""
     if name.startswith("copy"):
         return value is not True
     if name == "verbose":

@@ -19,6 +19,8 @@ ANY_ORDER = Use("order")
 
 @dataclass(frozen=True)
 class Verdicts:
+    """Holds the uses that the audit has proven, and the kinds of shortcut that are refuted."""
+
     proven: frozenset[Use] = frozenset()
     refuted: Mapping[str, str] = field(default_factory=dict)  # why, by kind
 

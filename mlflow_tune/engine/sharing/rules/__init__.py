@@ -25,6 +25,8 @@ class Derived(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
+    """Says how models that differ in one size or cap are derived from each other."""
+
     parameters: Mapping[str, str]  # by class, such as {"sklearn.Lasso": "max_iter"}
     is_exact: Callable[[Any], bool]  # for this unfitted model
     derive: Callable[[Any, Any], Derived | None]  # from a fitted model, for another value
@@ -45,14 +47,17 @@ class Limit:
 
 
 def limits_of(model: Any) -> tuple[Limit, ...]:
-    """Caps first, then sizes."""
+    """Return the limits of `model` for which a rule is exact: caps first, then sizes."""
     found = ((rule, rule.parameters.get(class_name(model))) for rule in _rules())
     limits = (Limit(rule, name, getattr(model, name)) for rule, name in found if name)
     return tuple(each for each in limits if _is_valid(each) and each.rule.is_exact(model))
 
 
 def _is_valid(limit: Limit) -> bool:
-    """Any other value gets a fit of its own, and with it scikit-learn's error."""
+    """Return whether a limit is a whole number from 1 up, or a `max_depth` of None.
+
+    Any other value gets a fit of its own, and with it scikit-learn's error.
+    """
     value: object = limit.value
     if value is None:
         return limit.parameter == "max_depth"
@@ -66,7 +71,7 @@ def _rules() -> list[Rule]:
 
 
 def shallow_copy(model: Any) -> Any:
-    """Unlike in `copy.copy`, a method that `model` holds as an attribute acts on the copy."""
+    """Copy `model` as `copy.copy` does, but bind the methods in its attributes to the copy."""
     twin = copy.copy(model)
     for name, value in vars(model).items():
         if isinstance(value, MethodType) and value.__self__ is model:
@@ -75,7 +80,7 @@ def shallow_copy(model: Any) -> Any:
 
 
 def predicting_with(model: Any, **keywords: Any) -> Any:
-    """A view of `model` that passes `keywords` to each of its ways to predict."""
+    """Return a view of `model` that passes `keywords` to each of its ways to predict."""
     view = shallow_copy(model)
     for name in ("predict", "predict_proba", "decision_function"):
         if method := getattr(model, name, None):

@@ -19,7 +19,7 @@ _OTHERS = [
 
 
 def is_exact(model: Any) -> bool:
-    """Pruning hides the depth that was reached."""
+    """Return whether the model leaves its trees unpruned: pruning hides the depth reached."""
     return not model.ccp_alpha
 
 

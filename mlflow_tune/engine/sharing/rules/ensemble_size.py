@@ -25,7 +25,7 @@ _ONE_PER_MEMBER = ("estimators_", HISTOGRAM_TREES, "estimator_weights_", "estima
 
 
 def is_exact(model: Any) -> bool:
-    """An out-of-bag score warns or fails depending on the size."""
+    """Return whether the model has no out-of-bag score, which warns or fails at some sizes."""
     return not getattr(model, "oob_score", False)
 
 

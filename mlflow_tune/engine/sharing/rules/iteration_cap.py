@@ -24,7 +24,10 @@ _SOLVERS = [
 
 
 def is_exact(model: Any) -> bool:
-    """Newton's method may hand what is left of its iterations to another solver."""
+    """Return whether the solver is any but `newton-cholesky`.
+
+    That one may hand what is left of its iterations to another solver.
+    """
     return getattr(model, "solver", None) != "newton-cholesky"
 
 

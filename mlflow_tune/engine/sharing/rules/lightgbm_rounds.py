@@ -24,7 +24,10 @@ _HARMLESS = {
 
 
 def is_exact(model: Any) -> bool:
-    """Dropout reweights earlier trees."""
+    """Return whether the model boosts plainly, with no extra keyword that may affect rounds.
+
+    Dropout, for one, reweights earlier trees.
+    """
     extra = model.get_params().keys() - type(model)().get_params().keys()
     return model.boosting_type == "gbdt" and _HARMLESS.issuperset(extra)
 

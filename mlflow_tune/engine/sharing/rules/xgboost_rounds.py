@@ -6,7 +6,10 @@ from mlflow_tune.engine.sharing.rules import Derived, Rule, predicting_with
 
 
 def is_exact(model: Any) -> bool:
-    """Dropout reweights earlier trees, and a linear booster has no rounds to leave out."""
+    """Return whether the model boosts plain trees, with nothing set that may affect rounds.
+
+    Dropout reweights earlier trees, and a linear booster has no rounds to leave out.
+    """
     extra = getattr(model, "kwargs", {})
     return (
         model.booster in (None, "gbtree")
