@@ -19,7 +19,7 @@ class Import(NamedTuple):
 
 
 def names_in(code: CodeType) -> set[str]:
-    """Every name that `code` could look up on a module."""
+    """Return every name that `code` could look up on a module."""
     return {
         name
         for each in _with_inner(code)
@@ -29,7 +29,7 @@ def names_in(code: CodeType) -> set[str]:
 
 
 def imports_in(code: CodeType) -> Iterator[Import]:
-    """The import statements inside a function, which run only when it is called."""
+    """Yield the import statements inside a function, which run only when it is called."""
     for each in _with_inner(code):
         steps = [step for step in dis.get_instructions(each) if step.opname != "EXTENDED_ARG"]
         for at, step in enumerate(steps):
@@ -38,7 +38,7 @@ def imports_in(code: CodeType) -> Iterator[Import]:
 
 
 def steps_in(code: CodeType) -> Iterator[dis.Instruction]:
-    """Its instructions, and those of the functions and comprehensions inside it."""
+    """Yield the instructions of `code`, and of the functions and comprehensions inside it."""
     for each in _with_inner(code):
         yield from dis.get_instructions(each)
 
@@ -51,7 +51,7 @@ def _with_inner(code: CodeType) -> Iterator[CodeType]:
 
 
 def carrying(function: FunctionType, imports: list[Import], reduced: Any) -> tuple[Any, ...]:
-    """cloudpickle's recipe for `function`, changed so that `imports` give the carried modules."""
+    """Change cloudpickle's recipe for `function` so that `imports` give the carried modules."""
     modules = {}
     for name, members, level in imports:
         # An import that fails here would fail in the original too, if it were ever reached.

@@ -35,6 +35,8 @@ _INTERFACE = "interface"  # in the metadata of MLmodel
 
 @dataclass(frozen=True)
 class StoredModel:
+    """A model as it is read back from its folder, with its scorers and its input types."""
+
     estimator: Any
     scorer: Any  # the one that selected it; None if it could not be saved
     inputs: loader.Spec
@@ -47,7 +49,7 @@ class StoredModel:
         return None if columns is None else [column["name"] for column in columns]
 
     def prepare(self, X: Any) -> Any:
-        """`X` as the served model would hand it to the estimator."""
+        """Return `X` as the served model would hand it to the estimator."""
         return loader.prepare(X, self.inputs)
 
 
@@ -85,7 +87,10 @@ def save_model(
 
 
 def _check_nothing_is_missed(content: bytes, X: Any) -> None:
-    """A global that only fitting uses may stay behind, but not one that predicting needs."""
+    """Raise if the pickled model cannot predict without a global that was left behind.
+
+    A global that only fitting uses may stay behind.
+    """
     model = pickle.loads(content)
     for method in loader.methods_of(model):
         try:
@@ -97,7 +102,10 @@ def _check_nothing_is_missed(content: bytes, X: Any) -> None:
 
 
 def _save_scorer(scorer: Any, path: Path, hidden: Hidden) -> bool:
-    """Whether it holds code. Only promotion needs it, so a model is still saved without it."""
+    """Pickle a scorer to `path`, or None in its place, and return whether it holds code.
+
+    Only promotion needs the scorer, so one that cannot be pickled does not stop the saving.
+    """
     try:
         contents = pickling.dumps(scorer)
     except Exception:  # noqa: BLE001
@@ -148,7 +156,10 @@ def _describe(estimator: Any, inputs: loader.Spec, folder: Path) -> Model:
 
 
 def _copy_loader(folder: Path) -> str:
-    """Named after its content, so that models from different releases load side by side."""
+    """Copy `loader.py` into `folder`, and return the name of the copy's module.
+
+    It is named after its content, so that models from different releases load side by side.
+    """
     source = Path(loader.__file__).read_bytes()
     name = f"tuned_model_{hashlib.sha256(source).hexdigest()[:12]}"
     folder.mkdir(exist_ok=True)
@@ -157,7 +168,7 @@ def _copy_loader(folder: Path) -> str:
 
 
 def read_model(folder: Path) -> StoredModel:
-    """All that `save_model` wrote. Loading runs the code in the model."""
+    """Load what `save_model` wrote to `folder`. Loading runs the code in the model."""
     import mlflow.sklearn
 
     if not (folder / loader.INPUTS_FILE).exists():  # logged by other means
@@ -173,7 +184,10 @@ def read_model(folder: Path) -> StoredModel:
 
 
 def read_interface(mlmodel: Path) -> Interface:
-    """From the MLmodel file. For a model that other code wrote, the signature tells some of it."""
+    """Read how a model is called from its MLmodel file.
+
+    For a model that other code wrote, the signature tells some of it.
+    """
     model = Model.load(mlmodel)
     if stored := (model.metadata or {}).get(_INTERFACE):
         return Interface(stored["inputs"], tuple(stored["offers"]))

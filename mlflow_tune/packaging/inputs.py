@@ -1,4 +1,4 @@
-"""What a model takes and gives, read off the training input's types. No row is kept."""
+"""Describes what a model takes and gives, from the training input's types. No row is kept."""
 
 import json
 from contextlib import suppress
@@ -22,7 +22,7 @@ from mlflow_tune.records import Interface
 
 
 def describe_inputs(estimator: Any, X: Any) -> Spec:
-    """What `loader.prepare` needs to turn raw rows into an input like `X`."""
+    """Return what `loader.prepare` needs to turn raw rows into an input like `X`."""
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     if isinstance(X, pd.DataFrame) and X.columns.is_unique:
         closed = _refuses_unseen_categories(estimator)
@@ -51,7 +51,10 @@ def describe_inputs(estimator: Any, X: Any) -> Spec:
 
 
 def _lies_by_row(X: pd.DataFrame) -> bool:
-    """The order in memory decides the order of sums, and so a prediction's last digits."""
+    """Return whether `X` is one block of floats that lies in memory row by row.
+
+    The order in memory decides the order of sums, and so a prediction's last digits.
+    """
     down, across = X.iloc[:2].to_numpy().strides
     return bool(
         X.dtypes.nunique() == 1 and X.dtypes.iloc[0] in ("float32", "float64") and down > across
@@ -59,7 +62,10 @@ def _lies_by_row(X: pd.DataFrame) -> bool:
 
 
 def _refuses_unseen_categories(estimator: Any) -> bool:
-    """XGBoost raises on a category that it was not trained on, but takes it as missing."""
+    """Return whether the estimator needs unseen categories turned into missing values.
+
+    XGBoost raises on a category that it was not trained on, but takes a missing one.
+    """
     params = estimator.get_params() if hasattr(estimator, "get_params") else {}
     return any(name.endswith("enable_categorical") and on for name, on in params.items())
 
@@ -86,7 +92,7 @@ def _column(
 
 
 def _text(column: pd.Series, read: Spec | None) -> Spec:
-    """Padding and missing marks are cleaned only where the training rows had none."""
+    """Describe a text column. Padding and missing marks are cleaned only if training had none."""
     distinct = set(column.dropna().unique())
     return {
         "kind": "text",
@@ -103,7 +109,7 @@ def _unused_marks(column: pd.Series, distinct: set[str], read: Spec | None) -> l
 
 
 def _words(column: pd.Series, read: Spec | None) -> dict[str, str] | None:
-    """The spelling that the reader gave each category. A value of a single row is not kept."""
+    """Return the spelling that the reader gave each category, except those of a single row."""
     if not (read and read.get("has_words")):
         return None
     counts = column.value_counts()
@@ -126,13 +132,19 @@ def unnamed_columns(count: int) -> str:
 
 
 def signature(estimator: Any, inputs: Spec) -> ModelSignature:
-    """Every column is `any`, since MLflow's own types refuse or truncate rows that are fine."""
+    """Return the model's MLflow signature, in which every input column has the type `any`.
+
+    MLflow's own types refuse or truncate rows that are fine.
+    """
     method = ParamSpec("method", "string", methods_of(estimator)[0])
     return ModelSignature(_input_schema(inputs), _output_schema(estimator), ParamSchema([method]))
 
 
 def _input_schema(inputs: Spec) -> Schema | None:
-    """None for unnamed columns, since MLflow would silently drop any beyond the last."""
+    """Return the schema of named input columns, or None if they have no names.
+
+    Of unnamed columns, MLflow would silently drop any beyond the last.
+    """
     names = [column["name"] for column in inputs.get("columns", ())]
     named = names and all(isinstance(name, str) and name for name in names)
     return Schema([ColSpec(AnyType(), name) for name in names]) if named else None

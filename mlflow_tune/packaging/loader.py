@@ -51,20 +51,20 @@ Spec = dict[str, Any]
 
 
 def number_pattern(decimal: str, thousands: str) -> str:
-    """A number with this decimal mark, whose digits may be grouped."""
+    """Return the regex of a number with this decimal mark, whose digits may be grouped."""
     grouped = rf"[1-9]\d{{0,2}}(?:(?:,\d\d)*[{thousands} '’]\d{{3}})+"
     digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
     return rf"[-+]?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 
 
 def is_code(text: str) -> bool:
-    """Whether its letter case surely carries meaning, as in the genotype `Aa` or the unit `mW`."""
+    """Return whether letter case surely matters in `text`, as in the genotype `Aa` or in `mW`."""
     is_pairs = re.fullmatch(r"(?:([a-z])\1+)+", text.casefold())
     return bool(is_pairs or (len(text) <= 4 and re.search("[a-z][A-Z]", text)))
 
 
 def spelling_key(text: str) -> str:
-    """Equal for spellings that differ only in spacing, a final period or a word's letter case."""
+    """Return a key that ignores spacing, a final period and, in a word, letter case."""
     bare = _SPACING.sub("", text).removesuffix(".")
     folded = unicodedata.normalize("NFKC", bare).casefold()
     is_word = folded in _SHORT_WORDS or len({*filter(str.isalpha, folded)}) > 2
@@ -81,6 +81,7 @@ def _load_pyfunc(path: str) -> "ServedModel":
 
 
 def read_inputs(folder: Path) -> Spec:
+    """Load the description of a model's inputs, or raise if the model cannot run here."""
     inputs: Spec = pickle.loads((folder / INPUTS_FILE).read_bytes())
     if inputs["python"] not in (None, python_version()):
         raise RuntimeError(f"This model carries code that needs Python {inputs['python']}.")
@@ -98,6 +99,8 @@ def methods_of(estimator: Any) -> list[str]:
 
 
 class ServedModel:
+    """The model as MLflow serves it: it prepares the rows, then calls the chosen method."""
+
     def __init__(self, estimator: Any, inputs: Spec) -> None:
         self.estimator = estimator
         self.inputs = inputs
@@ -115,6 +118,7 @@ class ServedModel:
 
 
 def prepare(data: Any, inputs: Spec) -> Any:
+    """Convert raw rows to the container and the types that `inputs` describes."""
     kind = inputs["kind"]
     if kind == "frame":
         frame = _frame(pd.DataFrame(data), inputs["columns"])
@@ -173,7 +177,7 @@ def convert(column: pd.Series, spec: Spec) -> pd.Series:
 
 
 def _cells(column: pd.Series, spec: Spec) -> pd.Series:
-    """Of numbers or dates: text without padding, and None for each spelling of a missing cell."""
+    """Trim and respell the text in a column of numbers or dates, with None for missing cells."""
     marks = {*MISSING_MARKS, *spec.get("marks", ())}
 
     def clean(cell: Any) -> Any:
@@ -191,7 +195,7 @@ def _cells(column: pd.Series, spec: Spec) -> pd.Series:
 
 
 def _as_python_spells(text: str, decimal: str = "", unit: str = "") -> str:
-    """A number that is written like those of the training file, such as `($1.234,5)`."""
+    """Respell a number in the training file's style, such as `($1.234,5)`, as Python reads it."""
     text = re.sub("^[−–]", "-", unicodedata.normalize("NFKC", text))
     text = re.sub(f" ?[{unit}] ?", "", text) if unit else text
     text = re.sub(r"^\((.*)\)$", r"-\1", text)
@@ -292,7 +296,7 @@ def _categories(column: pd.Series, spec: Spec) -> pd.Series:
 
 
 def _truths(column: pd.Series, spec: Spec) -> pd.Series:
-    """True, False and missing cells, which pandas holds as objects."""
+    """Convert a column to True, False and missing cells, which pandas holds as objects."""
     truths = _numbers(column, {**spec, "dtype": pd.BooleanDtype()}).astype("boolean")
     return truths.astype(object).where(truths.notna(), spec["missing"])
 

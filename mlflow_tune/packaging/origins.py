@@ -1,4 +1,4 @@
-"""Where a module comes from: an installed distribution to pin, or code to carry."""
+"""Finds where a module comes from: an installed distribution to pin, or code to carry."""
 
 import functools
 import importlib.metadata
@@ -14,7 +14,7 @@ _SYSTEM_FOLDERS = ("site-packages", "dist-packages")
 
 
 def is_carried(module: str) -> bool:
-    """Whether no requirement could bring `module` to another machine."""
+    """Return whether `module` must travel in the pickle, since no requirement could bring it."""
     if module.partition(".")[0] in ("__main__", "mlflow_tune"):
         return True
     path = _path_of(module)
@@ -22,7 +22,7 @@ def is_carried(module: str) -> bool:
 
 
 def requirements(modules: Iterable[str], mlflow_version: str) -> list[str]:
-    """Pins for the distributions of `modules`, and for what serving any model needs."""
+    """Return pins for the distributions of `modules`, and for what serving any model needs."""
     # Three distributions ship MLflow's files, and only the full one serves.
     others = {name for name in (*_SERVING, *modules) if name.partition(".")[0] != "mlflow"}
     pins = {_requirement(name, path) for name in others if (path := _path_of(name))}
@@ -30,7 +30,7 @@ def requirements(modules: Iterable[str], mlflow_version: str) -> list[str]:
 
 
 def _path_of(name: str) -> Path | None:
-    """Its file, or its folder if it has none. None in the standard library, or if not found."""
+    """Return a module's file or folder, or None if it is in the standard library or not found."""
     top = name.partition(".")[0]
     module = sys.modules.get(name)
     spec = getattr(module, "__spec__", None) if module else importlib.util.find_spec(top)
@@ -59,7 +59,7 @@ def _requirement(module: str, path: Path) -> str | None:
 
 @functools.cache
 def _owner(site: Path, entry: str) -> str | None:
-    """The pin of the distribution that installed `entry`. The likeliest is read first."""
+    """Return the pin of the distribution that installed `entry`, trying the likeliest first."""
     top = entry.partition("/")[0].partition(".")[0]
     likely = _DISTRIBUTION_NAMES.get(top, top).lower()
     folders = sorted(
@@ -79,7 +79,10 @@ def _owner(site: Path, entry: str) -> str | None:
 
 
 def _is_own_project(distribution: importlib.metadata.Distribution, files: str) -> bool:
-    """Pure Python, installed from a folder or a repository: an index lacks it, or has another."""
+    """Return whether a distribution is pure Python, installed from a folder or a repository.
+
+    An index lacks such a distribution, or has another under its name.
+    """
     source = json.loads(distribution.read_text("direct_url.json") or "{}")
     by_conda = "conda" in (distribution.read_text("INSTALLER") or "")
     compiled = ".so," in files or ".pyd," in files

@@ -30,6 +30,8 @@ _GUARDS: dict[type, Any] = {
 
 
 class Pickled(typing.NamedTuple):
+    """A pickle, with what was found out about its code and its needs while writing it."""
+
     pickle: bytes
     modules: frozenset[str]  # what loading and using it imports
     has_code: bool  # bytecode, which only this minor version of Python can run
@@ -140,7 +142,7 @@ class _Pickler(cloudpickle.Pickler):
         return bytecode.carrying(function, carried, reduced) if carried else reduced
 
     def _reduce_named(self, value: Any) -> Any:
-        """Objects that pickle would look up by name in their module."""
+        """Reduce by value a carried object that pickle would look up by name in its module."""
         if not self._is_carried(value.__module__):
             return NotImplemented
         if isinstance(value, typing.TypeVar):
@@ -150,7 +152,10 @@ class _Pickler(cloudpickle.Pickler):
         return bytecode.cached, (value.__wrapped__, value.cache_parameters())
 
     def _sift(self, namespace: dict[str, object]) -> None:
-        """Goes through what a module or a class holds, as opposed to what the model has learnt."""
+        """Note the texts and locks in a module or class, and remove what cannot be pickled.
+
+        What the model has learnt does not pass through here.
+        """
         for name, value in list(namespace.items()):
             if not name.startswith("__"):
                 self.constants[name].update(_texts_in(value))
@@ -181,7 +186,10 @@ def _can_travel(value: object) -> bool:
 
 @contextmanager
 def _by_value(name: str | None) -> Iterator[None]:
-    """cloudpickle's switch is global, so it is on only while one class or function is reduced."""
+    """Have cloudpickle store the module `name` by value within the block.
+
+    Its switch is global, so it is on only while one class or function is reduced.
+    """
     module = imported.get(name) if name else None
     if module is None:
         yield

@@ -25,7 +25,7 @@ _HINTS = (b"://", b"assword=", b"asswd=", b"ASSWORD=", b"pwd=", b"PWD=", b"Pwd="
 
 @dataclass(frozen=True)
 class Hidden:
-    """Values, each with the name of the environment variable that holds it."""
+    """The values to take out of a pickle, each with the environment variable that holds it."""
 
     anywhere: Mapping[str, str]
     as_whole_text: Mapping[str, str] = field(default_factory=dict)
@@ -36,7 +36,10 @@ class Hidden:
 def scrubbed(
     content: bytes, hidden: Hidden, *, as_if_unset: bool = False
 ) -> tuple[bytes, set[str]]:
-    """The pickle without secrets, and the variables that it now reads, or LOST."""
+    """Return the pickle without secrets, and the variables that it now reads.
+
+    LOST is among those if a secret was replaced for good.
+    """
     values = [*hidden.anywhere, *hidden.as_whole_text]
     if not any(needle in content for needle in (*_HINTS, *map(os.fsencode, values))):
         return content, set()
@@ -53,7 +56,7 @@ def scrubbed(
 
 
 def _recipe(value: Any, hidden: Hidden, found: set[str], as_if_unset: bool) -> Any:
-    """How to build `value` on loading, or None if it holds no secret."""
+    """Return the call that builds `value` on loading, or None if it holds no secret."""
     if isinstance(value, bytes):
         recipe = _recipe(value.decode("latin-1"), hidden, found, as_if_unset)
         return recipe and _Call(str.encode, (recipe, "latin-1"))
@@ -92,7 +95,7 @@ class _Call:
 
 
 def _opcodes(recipe: _Call) -> bytes:
-    """Without a memo or frames, so that they fit into the middle of another pickle."""
+    """Pickle `recipe` without a memo or frames, so that it fits inside another pickle."""
     file = io.BytesIO()
     pickler = pickle.Pickler(file, protocol=3)
     pickler.fast = True

@@ -21,7 +21,7 @@ _TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-][\w+=./-]{19,}")
 
 
 def what_to_hide(contents: Pickled, X: Any) -> Hidden:
-    """Secrets, and any other value from the environment that only fitting uses.
+    """Choose what to scrub: secrets, and other environment values that only fitting uses.
 
     A value is needed if code other than a `fit` mentions it, or if the model's answers about `X`
     change without it.
@@ -53,7 +53,10 @@ def what_to_hide(contents: Pickled, X: Any) -> Hidden:
 
 
 def _secrets(contents: Pickled) -> dict[str, str]:
-    """The variables that are named like a secret or look like a token, and all known passwords."""
+    """Map each secret value to its environment variable, or to LOST if it has none.
+
+    Secrets are the variables that are named like one or look like a token, and all known passwords.
+    """
     tokens = {name: value for name, value in os.environ.items() if _TOKEN.fullmatch(value)}
     uris = {name: value.strip() for name, value in os.environ.items() if PASSWORD.search(value)}
     variables = {value: name for name, value in (tokens | uris | environment_secrets()).items()}
@@ -73,7 +76,7 @@ def _is_in(secret: str, texts: set[str]) -> bool:
 
 
 def _cells_with_passwords(X: Any) -> frozenset[str]:
-    """A model may have learnt them as categories."""
+    """Return the cells of `X` that hold a password, which a model may have learnt as categories."""
     with suppress(TypeError, ValueError):
         cells = pd.DataFrame(X).select_dtypes(exclude="number").to_numpy(object).flat
         return frozenset(cell for cell in cells if isinstance(cell, str) and PASSWORD.search(cell))
@@ -81,7 +84,7 @@ def _cells_with_passwords(X: Any) -> frozenset[str]:
 
 
 def _answers(content: bytes, X: Any) -> list[Any]:
-    """What the pickled model says about the rows, in a form that compares with `==`."""
+    """Return what the pickled model says about the rows, in a form that compares with `==`."""
     answers: list[Any] = []
     try:
         model = pickle.loads(content)

@@ -17,7 +17,7 @@ _TRAINING_ONLY = {
 
 
 def stand_in(value: Any) -> tuple[Any, ...] | None:
-    """How to pickle `value` as something else, or None to leave it as it is."""
+    """Return how to pickle `value` as something else, or None to leave it as it is."""
     if isinstance(value, type | FunctionType):
         is_ours = (value.__module__ or "").startswith("mlflow_tune.")
         if is_ours and value.__name__ in _TRAINING_ONLY:
@@ -46,5 +46,8 @@ def _home_of(kind: type) -> str | None:
 
 
 def _call_installed(module: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    """For a carried `fit` that starts a search: only fitting again needs this package."""
+    """Import this package's function or class only now, and call it.
+
+    It serves a carried `fit` that starts a search: only fitting again needs this package.
+    """
     return getattr(importlib.import_module(module), name)(*args, **kwargs)

@@ -1,1 +1,1 @@
-"""Records to and from MLflow. Never fits anything."""
+"""Writes records to MLflow and reads them back. It never fits anything."""

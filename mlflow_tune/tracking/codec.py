@@ -1,4 +1,4 @@
-"""Records as JSON and back, with every value and type kept. Reading never runs stored code."""
+"""Turns records into JSON and back, keeping every value and type. Reading runs no stored code."""
 
 import dataclasses
 import json
@@ -30,13 +30,14 @@ def loads(text: str) -> Any:
 
 
 def to_tags(name: str, value: object) -> dict[str, str]:
+    """Encode `value` as tags: `name`, then `name.1`, `name.2`, … if it is too long for one."""
     text = dumps(value)
     starts = range(0, len(text), _TAG_CHARACTERS)
     return {_part(name, n): text[at : at + _TAG_CHARACTERS] for n, at in enumerate(starts)}
 
 
 def from_tags(name: str, tags: Mapping[str, str]) -> Any:
-    """None where the value is absent, or was cut short by a crash."""
+    """Decode what `to_tags` wrote, or return None if it is absent or a crash cut it short."""
     parts = []
     for n in count():
         if _part(name, n) not in tags:
@@ -53,7 +54,7 @@ def _part(name: str, n: int) -> str:
 
 
 def _encode(value: Any) -> Any:
-    """Tuples are JSON arrays, and whatever else JSON lacks is an object with a `$` key."""
+    """Return `value` as JSON data: a tuple as an array, what else JSON lacks under a `$` key."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):

@@ -1,4 +1,4 @@
-"""Which experiment a run goes to."""
+"""Finds or creates the experiment that a run goes to."""
 
 import os
 
@@ -17,7 +17,10 @@ def check_experiment_name(name: object) -> None:
 
 
 def experiment_id_for(store: Store, name: str | None) -> str:
-    """That of `name`, created if need be; without a name, the one that MLflow would use."""
+    """Return the id of the experiment `name`, which is created if need be.
+
+    Without a name, it is the experiment that MLflow would use.
+    """
     check_experiment_name(name)
     is_default = name is None and store.uri == Store().uri
     if is_default and (chosen := mlflow_private.active_experiment_id()):

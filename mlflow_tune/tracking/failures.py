@@ -16,7 +16,7 @@ NETWORK_CAUSE = (
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether the same call may succeed later."""
+    """Return whether the same call may succeed later."""
     if isinstance(error, MlflowException):
         status = error.get_http_status_code()
     elif isinstance(error, requests.HTTPError) and error.response is not None:
@@ -31,7 +31,10 @@ def is_missing(error: MlflowException) -> bool:
 
 
 def in_time(call: Callable[[], object], seconds: float) -> None:
-    """Wait so long for `call`. It runs in a thread, since a database driver takes no deadline."""
+    """Run `call`, and raise TimeoutError if it takes longer than `seconds`.
+
+    It runs in a thread, since a database driver takes no deadline.
+    """
     answer: Future[object] = Future()
 
     def attempt() -> None:
@@ -45,7 +48,7 @@ def in_time(call: Callable[[], object], seconds: float) -> None:
 
 
 def retried(call: Callable[[], Any], seconds: float) -> Any:
-    """Repeat `call` for so long, while it fails in a way that may pass."""
+    """Return the result of `call`, repeating it for `seconds` while its failure may pass."""
     again = tenacity.retry_if_exception(is_transient)
     limits = {"stop": tenacity.stop_after_delay(seconds), "wait": tenacity.wait_fixed(0.25)}
     return tenacity.Retrying(retry=again, reraise=True, **limits)(call)  # type: ignore[arg-type]

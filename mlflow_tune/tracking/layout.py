@@ -18,7 +18,10 @@ _OUTCOME_FIELDS = ("best_index", "n_proposed", "full_folds", "baseline", "second
 
 
 def setup_tags(setup: Setup) -> dict[str, str]:
-    """Set as the parent is created, so that no parent exists that could not be resumed."""
+    """Return the tags that hold a search's setup.
+
+    They are set as the parent is created, so that no parent exists that could not be resumed.
+    """
     return {
         names.STRATEGY: setup.strategy,
         names.DATA_DIGEST: setup.data.digest,
@@ -61,7 +64,10 @@ def write_dataset(parent: OpenRun, setup: Setup) -> None:
 
 
 def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, again: bool) -> str:
-    """A child run; returns a token for its id. With `again`, an unfinished one may be there."""
+    """Write a candidate as a child run, and return a token for its id.
+
+    With `again`, an unfinished run for it may be there already.
+    """
     end_ms = int(candidate.ended * 1000)
     params = {"param.seed" if name == "seed" else name: v for name, v in candidate.params.items()}
     params |= _seed_params(setup.seed, candidate.seeds)
@@ -93,7 +99,7 @@ def _candidate_tags(parent: OpenRun, candidate: Candidate) -> dict[str, Any]:
 
 
 def _candidate_metrics(candidate: Candidate) -> dict[str, float]:
-    """Under the names, and with the values, of its row in `cv_results_`."""
+    """Return a candidate's metrics, with the names and values of its row in `cv_results_`."""
     folds = candidate.folds
     scored = next((fold for fold in folds if not fold.fit_failed), folds[0])
     columns = {f"test_{key}": candidate.scores(key) for key in scored.test}
@@ -117,6 +123,7 @@ def write_best_so_far(parent: OpenRun, score: float, step: int) -> None:
 
 
 def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> None:
+    """Write how a search ended to its parent run, and tag the best child."""
     outcome = {name: getattr(record, name) for name in _OUTCOME_FIELDS}
     outcome |= {"n_candidates": len(record.candidates), "repeatable": record.setup.repeatable}
     tags = {names.REPEATABLE: str(record.setup.repeatable).lower(), names.DESCRIPTION: description}
@@ -154,6 +161,7 @@ def write_holdout(parent: OpenRun, holdout: Holdout, own_scorings: int) -> None:
 
 
 def version_tags(record: SearchRecord, chosen_from: int) -> dict[str, str]:
+    """Return the tags of a registered version of the search's model."""
     tags = {
         names.SCHEMA: names.SCHEMA_VERSION,
         names.SEARCH_RUN_ID: record.run_id,

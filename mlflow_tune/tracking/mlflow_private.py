@@ -111,7 +111,7 @@ def try_database(uri: str) -> None:
 
 
 def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | None) -> None:
-    """`set_terminated`, without the extra request that it makes to print two URLs."""
+    """Set a run's status as `set_terminated` does, without its extra request to print two URLs."""
     try:
         store = client._tracking_client.store
         store.update_run_info(run_id, RunStatus.from_string(status), end_ms, run_name=None)
@@ -120,13 +120,16 @@ def set_status(client: MlflowClient, run_id: str, status: str, end_ms: int | Non
 
 
 def active_experiment_id() -> str | None:
-    """What the caller chose with `mlflow.set_experiment`, which also sets the variable."""
+    """Return the id chosen with `mlflow.set_experiment` or MLFLOW_EXPERIMENT_ID, if any."""
     chosen = getattr(sys.modules.get("mlflow.tracking.fluent"), "_active_experiment_id", None)
     return chosen or os.environ.get("MLFLOW_EXPERIMENT_ID")
 
 
 def context_tags() -> dict[str, str]:
-    """The user and source tags of `start_run`. Its commit is that of the launching script."""
+    """Return the user and source tags that `start_run` would set, without the Git tags.
+
+    MLflow would take the commit from the launching script.
+    """
     with suppress(*_MOVED):
         from mlflow.tracking.context.git_context import GitRunContext
         from mlflow.tracking.context.registry import resolve_tags
@@ -136,7 +139,7 @@ def context_tags() -> dict[str, str]:
 
 
 def is_made_up(run_name: str) -> bool:
-    """Whether it is one of the names, such as `bold-owl-123`, that MLflow gives an unnamed run."""
+    """Return whether a name is one that MLflow gives an unnamed run, such as `bold-owl-123`."""
     with suppress(*_MOVED, ValueError):
         from mlflow.utils.name_utils import _GENERATOR_NOUNS, _GENERATOR_PREDICATES
 

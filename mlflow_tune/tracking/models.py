@@ -1,4 +1,4 @@
-"""Logged models, read back from the store, and the hashes of the rows that each has seen."""
+"""Reads logged models back from the store, and keeps the hashes of the rows that each has seen."""
 
 import tempfile
 from collections.abc import Callable
@@ -23,22 +23,22 @@ T = TypeVar("T")
 
 
 def fetch_model(store: Store, model_uri: str) -> StoredModel:
-    """Loading runs the code in the model."""
+    """Download and load a model. Loading runs the code in the model."""
     return _read(store, model_uri, "", read_model)
 
 
 def fetch_interface(store: Store, model_uri: str) -> Interface:
-    """How the model is called. No code is run."""
+    """Download the description of how a model is called. No code is run."""
     return _read(store, model_uri, "MLmodel", read_interface)
 
 
 def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:
-    """With the run, and so not in every place that serves the model."""
+    """Attach a model's row hashes to its run, so that they do not travel with the model."""
     run.attach(names.SEEN_ROWS_FILE.format(model_name), seen.to_bytes())
 
 
 def fetch_seen_rows(store: Store, model_uri: str) -> SeenRows | None:
-    """None for a model that other tools logged, or whose run is gone."""
+    """Download a model's row hashes. Return None if other tools logged it, or its run is gone."""
     with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError):
         if logged := _logged_model(store, model_uri):
             name = names.SEEN_ROWS_FILE.format(logged.name)
@@ -70,7 +70,10 @@ def _logged_model(store: Store, model_uri: str) -> Any:
 
 
 def _location(store: Store, model_uri: str) -> str:
-    """Asked of our own client, since MLflow would resolve parts of it in the global store."""
+    """Return where a model's files lie, by asking this store's own client.
+
+    MLflow would resolve parts of the URI in the global store.
+    """
     name, _, version = model_uri.removeprefix("models:/").partition("/")
     if not model_uri.startswith("models:/") or "@" in name:
         return model_uri

@@ -1,4 +1,7 @@
-"""The names in the store: format version 1. Teams query them, so they never change."""
+"""The names of tags and artifacts in the store, and the limits on keys and text.
+
+The names are those of format version 1. Teams query them, so they never change.
+"""
 
 import hashlib
 import posixpath
@@ -90,7 +93,7 @@ _REFUSED = re.compile(r"[^\w.\- ]")
 
 
 def key(text: str) -> str:
-    """A name that every store takes. One that had to change gets a suffix, so none collide."""
+    """Return `text` as a key that every store takes. A changed key gets a suffix to stay unique."""
     if is_valid_key(text):
         return text
     safe = _REFUSED.sub("_", text).lstrip(".")[:240]
@@ -98,13 +101,13 @@ def key(text: str) -> str:
 
 
 def storable(text: str, limit: int) -> str:
-    """Within a store's limit, and without the NULs and lone surrogates that databases refuse."""
+    """Cut `text` to `limit`, and escape the NULs and lone surrogates that databases refuse."""
     text = text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
     return shortened(text, limit)
 
 
 def is_valid_key(text: object) -> bool:
-    """Whether MLflow takes it as it is. Names may become paths, so they must be plain ones."""
+    """Return whether MLflow takes `text` as a key. Keys may become paths, so they must be plain."""
     if not isinstance(text, str) or not re.fullmatch(r"[\w.\-/: ]{1,250}", text):
         return False
     return posixpath.normpath(text) == text != "." and not text.startswith(("..", "/"))

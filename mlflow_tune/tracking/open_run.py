@@ -1,4 +1,4 @@
-"""A run that can be written to. Each call returns at once: the writer delivers it."""
+"""A run that can be written to. Each write returns at once, and the writer delivers it."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -31,13 +31,14 @@ def now_ms() -> int:
 
 
 def tag_texts(tags: Entries | None) -> dict[str, str]:
-    """Servers take only text, though SQLite takes anything."""
+    """Return the tags as storable text: servers take only text, though SQLite takes anything."""
     return {key: names.storable(str(value), _TAG_LIMIT) for key, value in (tags or {}).items()}
 
 
 def batch(
     tags: Entries | None, params: Entries | None, metrics: Entries | None, at_ms: int, step: int = 0
 ) -> RunData:
+    """Return tags, params and metrics in the form that a message carries and a store takes."""
     return {
         "tags": tag_texts(tags),
         "params": {
@@ -51,6 +52,8 @@ def batch(
 
 
 class OpenRun:
+    """Turns writes to one run into messages for its writer."""
+
     def __init__(self, writer: Writer, id_or_token: str, experiment_id: str, source: Entries):
         self.writer = writer
         self.store = writer.store
@@ -61,11 +64,11 @@ class OpenRun:
 
     @property
     def id(self) -> str:
-        """While the store is down this may be a token, which serves wherever an id does."""
+        """The run's id or, until the store has given one, a token that serves in its place."""
         return self.writer.resolve(self._id_or_token)
 
     def other(self, id_or_token: str) -> "OpenRun":
-        """Another run of this experiment, through the same writer."""
+        """Return another run of this experiment, written through the same writer."""
         return OpenRun(self.writer, id_or_token, self.experiment_id, self.source)
 
     def send(self, message: Message) -> None:
@@ -97,7 +100,10 @@ class OpenRun:
         self.send(Attach(name=name, file=path.name, is_text=is_text))
 
     def log_model(self, name: str, save: Callable[[Path], None], *, again: bool) -> str:
-        """`save` writes the model folder. With `again`, the run may hold this model already."""
+        """Log the model whose folder `save` writes, and return a token for its id.
+
+        With `again`, the run may hold this model already.
+        """
         path = self.writer.outbox.new_path()
         save(path)
         return self.create(LogModel(name=name, file=path.name, again=again))
@@ -106,5 +112,5 @@ class OpenRun:
         self.send(SetStatus(status=status, end=None if status == "RUNNING" else now_ms()))
 
     def settle(self) -> bool:
-        """Wait for all that was written so far. False if some of it waits on disk."""
+        """Wait for all that was written so far, and return False if some still waits on disk."""
         return self.writer.settle()

@@ -27,7 +27,7 @@ def get_run(store: Store, run_id: str) -> Run | None:
 def search_runs(
     store: Store, experiment_ids: Sequence[str], where: str, *, deleted_too: bool = False
 ) -> Iterator[Run]:
-    """Every page of matching runs, newest first. `where` must hold no text of a user's."""
+    """Yield every matching run, newest first. `where` must hold no text of a user's."""
     view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
     return _pages(partial(store.client.search_runs, list(experiment_ids), where, view))
 
@@ -37,7 +37,7 @@ def all_experiments(store: Store) -> list[Experiment]:
 
 
 def find_run(store: Store, reference: str) -> Run:
-    """The run with this id, unique id prefix or name, unless it is deleted."""
+    """Return the one run with this id, id prefix or name. Raise if it is missing or deleted."""
     is_id = re.fullmatch(r"[0-9a-f]{32}", reference)
     run = get_run(store, reference) if is_id else None
     run = run or _only_match(store, reference)

@@ -1,4 +1,4 @@
-"""Stored runs back into records."""
+"""Reads stored runs back into records."""
 
 from dataclasses import dataclass, replace
 
@@ -26,7 +26,7 @@ def is_search(run: Run) -> bool:
 
 
 def searches_under(store: Store, run_id: str) -> list[Run]:
-    """The searches nested in a run, oldest first."""
+    """Return the searches nested in a run, oldest first."""
     where = f"tags.`{names.PARENT}` = '{run_id}' and tags.`{names.ROLE}` = 'search'"
     return list(search_runs(store, [find_run(store, run_id).info.experiment_id], where))[::-1]
 
@@ -64,7 +64,7 @@ def read_search(store: Store, run: Run) -> StoredSearch:
 
 
 def read_finished(store: Store, run: Run) -> SearchRecord:
-    """The record of a search that ran to its end and is still whole."""
+    """Return the record of a search, or raise unless it ran to its end and is still whole."""
     stored = read_search(store, run)
     which = f"The search {run.info.run_name!r} ({run.info.run_id})"
     if stored.n_concluded is None:
@@ -93,7 +93,7 @@ def _read_children(store: Store, parent: Run) -> tuple[tuple[Candidate, ...], di
 
 
 def holdout_scorings(store: Store, experiment_id: str, digest: str) -> dict[str, int]:
-    """How often each search of an experiment was scored on this holdout, deleted ones too."""
+    """Count how often each search of an experiment, deleted or not, was scored on a holdout."""
     tag = f"{names.HOLDOUT_SCORINGS}.{digest}"
     runs = search_runs(store, [experiment_id], f"tags.`{tag}` != '0'", deleted_too=True)
     return {run.info.run_id: int(run.data.tags[tag]) for run in runs}

@@ -1,4 +1,4 @@
-"""Logged models and their registered versions. Each step is safe to repeat after a crash."""
+"""Uploads models and registers their versions. Each step is safe to repeat after a crash."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,7 @@ _NAME_LIMIT = 255
 
 
 def model_name_from(text: str) -> str:
-    """The nearest name that the registry takes."""
+    """Return the name nearest to `text` that the registry takes."""
     return _REFUSED_IN_NAME.sub("-", text.strip())[:_NAME_LIMIT] or "model"
 
 
@@ -65,7 +65,10 @@ def _is_output(client: Any, run_id: str, model_id: str) -> bool:
 
 
 def create_version(client: Any, message: CreateVersion) -> str:
-    """The same model under the same name stays one version, however often it is registered."""
+    """Register a logged model, set its alias, and return the version's number.
+
+    The same model under the same name stays one version, however often it is registered.
+    """
     name, run_id = message.name, message.run
     same_name = (each for each in _versions_of(client, message) if each.name == name)
     stored = next(same_name, None) or _new_version(client, message)

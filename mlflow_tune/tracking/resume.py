@@ -15,7 +15,10 @@ from mlflow_tune.tracking.store import Store
 def find_run_to_resume(
     store: Store, reference: str, *, experiment: str | None, matches: Callable[[Run], bool]
 ) -> Run:
-    """The run named or, for "last", the newest that `matches`. What waits here is sent first."""
+    """Return the run that `reference` names or, for "last", the newest that `matches`.
+
+    Whatever waits on disk for this store is delivered first.
+    """
     in_use = sync.deliver_all(store)
     run = _newest(store, experiment, matches) if reference == "last" else find_run(store, reference)
     if run.info.run_id in in_use:

@@ -1,4 +1,4 @@
-"""The life of a run: where it nests, and that it always ends with the status that it earned."""
+"""Opens runs, nests them where the caller is, and always ends each with the right status."""
 
 import logging
 import os
@@ -32,7 +32,7 @@ class Terminated(KeyboardInterrupt):
 
 
 def connect(tracking_uri: str | Store | None = None) -> Store:
-    """A store that answers. Inside an open run it is that run's, which may be down by now."""
+    """Return a store that answers or, inside an open run, that run's, which may be down by now."""
     if isinstance(tracking_uri, Store):
         return tracking_uri
     enclosing = _innermost.get()
@@ -42,12 +42,13 @@ def connect(tracking_uri: str | Store | None = None) -> Store:
 
 
 def enclosing_run(store: Store) -> OpenRun | None:
+    """Return the innermost run that `open_run` has open here, if it is in `store`."""
     run = _innermost.get()
     return run if run and run.store.uri == store.uri else None
 
 
 def callers_run(store: Store) -> Run | None:
-    """The caller's active run, or else the one that `mlflow run` made, if `store` holds it."""
+    """Return the caller's active run, or else that of `mlflow run`, if `store` holds it."""
     active = mlflow.active_run()
     run_id = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")
     return get_run(store, run_id) if run_id else None
@@ -66,9 +67,10 @@ def open_run(
     reopen: str | None = None,
     code_folder: Path | None = None,
 ) -> Iterator[OpenRun]:
-    """A new run, nested where the caller is; with `launcher` or `reopen`, one that exists.
+    """Open a run for the block: a new one, nested where the caller is, or one that exists.
 
-    The commit that it records is that of `code_folder`, or of the running script.
+    `reopen` names a run to continue, and `launcher` continues the one that `mlflow run` made. The
+    commit that is recorded is that of `code_folder`, or of the running script.
     """
     store = connect(tracking_uri)
     own_tags = {**(tags or {}), names.ROLE: role, names.SCHEMA: names.SCHEMA_VERSION}
@@ -96,7 +98,10 @@ def amend_run(store: Store, run_id: str, experiment_id: str) -> Iterator[OpenRun
 
 
 def _placement(store: Store, name: str | None, chosen_id: str | None) -> tuple[str | None, str]:
-    """The parent and the experiment. The UI shows a child only in its parent's experiment."""
+    """Return the ids of a new run's parent and experiment.
+
+    A parent decides the experiment, since the UI shows a child only in its parent's.
+    """
     if enclosing := enclosing_run(store):
         return enclosing.id, enclosing.experiment_id
     if callers := callers_run(store):
@@ -187,7 +192,7 @@ def _finish(writer: Writer) -> None:
 
 @contextmanager
 def _sigterm_raises() -> Iterator[None]:
-    """Only where SIGTERM would kill the process outright: a caller's own handler stays."""
+    """Make SIGTERM raise `Terminated` where it would kill outright. A caller's handler stays."""
 
     def terminate(*_: object) -> NoReturn:
         raise Terminated

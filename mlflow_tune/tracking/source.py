@@ -1,4 +1,4 @@
-"""Who started a run, and from which code."""
+"""Makes the tags that say who started a run, and from which code."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ _CODE_SUFFIXES = (".py", ".ipynb", ".yaml", ".yml")
 
 
 def source_tags(folder: Path | None = None) -> dict[str, str]:
-    """MLflow's user, source and commit tags, and `tune.dirty`, for the code in `folder`."""
+    """Return MLflow's user, source and commit tags, and `tune.dirty`, for the code in `folder`."""
     return mlflow_private.context_tags() | _git_tags(folder or _script_folder())
 
 
@@ -22,7 +22,7 @@ def only_source(tags: dict[str, str]) -> dict[str, str]:
 
 
 def _script_folder() -> Path:
-    """That of the user's own script. Under a launcher or a notebook, the current one."""
+    """Return the folder of the user's script or, under a launcher or notebook, the current one."""
     main = sys.modules.get("__main__")
     script = getattr(main, "__file__", None) or ""
     is_own_script = script.endswith(".py") and getattr(main, "__spec__", None) is None
@@ -43,7 +43,10 @@ def _git_tags(folder: Path) -> dict[str, str]:
 
 
 def _is_change(line: str) -> bool:
-    """Untracked files count only where they are code: stores and exports lie there too."""
+    """Return whether a line of `git status` makes the code dirty.
+
+    Untracked files count only where they are code: stores and exports lie there too.
+    """
     if line.startswith("? "):
         return line.endswith(_CODE_SUFFIXES) and not {"mlruns", "mlartifacts"} & {
             *Path(line[2:]).parts

@@ -36,6 +36,7 @@ class Store:
 
     @classmethod
     def open(cls, tracking_uri: str | os.PathLike[str] | None = None) -> "Store":
+        """Return the store at `tracking_uri`, or raise StoreError if it does not answer."""
         return cls(tracking_uri).checked()
 
     def __repr__(self) -> str:
@@ -46,7 +47,7 @@ class Store:
 
     @cached_property
     def raw_client(self) -> Any:
-        """For the writer, which decides for itself what may be tried again."""
+        """An `MlflowClient` for the writer, which decides for itself what may be tried again."""
         return mlflow.MlflowClient(self.uri)
 
     @property
@@ -55,6 +56,7 @@ class Store:
         return _PatientClient(self)
 
     def checked(self) -> "Store":
+        """Return this store once it has answered, or raise StoreError within seconds."""
         try:
             if self.is_sqlite:
                 self._check_file()
@@ -68,6 +70,7 @@ class Store:
         return self
 
     def probe(self) -> None:
+        """Make one small request, without retries, and raise if it fails."""
         with mlflow_private.single_attempt(_CONNECT_SECONDS // 2):
             self.raw_client.search_experiments(max_results=1)
 
@@ -82,7 +85,7 @@ class Store:
         return lock.unlink(missing_ok=True)
 
     def reason(self, error: BaseException) -> str:
-        """An error's text without credentials, even those that no URI parser would recognise."""
+        """Return an error's text without credentials, even those that no URI parser would find."""
         text = str(error) or "no answer"
         if credentials := URI_CREDENTIALS.search(self.uri):
             text = text.replace(credentials[0], "")
@@ -99,13 +102,16 @@ class Store:
         )
 
     def ui_command(self) -> str:
-        """What opens the UI: a server's address, or the command that starts one."""
+        """Return what opens the UI: a server's address, or the command that starts one."""
         if self.is_server:
             return self.public_uri
         return f"mlflow ui --backend-store-uri {shlex.quote(self.public_uri)}"
 
     def run_url(self, experiment_id: str, run_id: str) -> str | None:
-        """None for a database, which has no address until someone starts a UI on it."""
+        """Return the address of a run's page, or None unless the store is an HTTP server.
+
+        A database has no address until someone starts a UI on it.
+        """
         if not self.uri.startswith(("http://", "https://")):
             return None
         page = f"experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
@@ -113,7 +119,7 @@ class Store:
 
 
 def with_known_credentials(public_uri: str) -> Store:
-    """The store at `public_uri`, with the credentials of the current URI if that is the same."""
+    """Return the store at `public_uri`, with the current URI's credentials if it is the same."""
     current = Store()
     return current if current.public_uri == public_uri else Store(public_uri)
 

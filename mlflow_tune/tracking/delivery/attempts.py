@@ -1,4 +1,4 @@
-"""Whether, and when, a message that failed is sent again."""
+"""Decides whether, and when, a message that failed is sent again."""
 
 import time
 from dataclasses import replace
@@ -27,6 +27,7 @@ class Delivery:
         return min(0.02 * 2.0 ** min(self._failures, 6), 1.0)
 
     def attempt(self) -> bool:
+        """Try once, and return whether the message arrived. If not, `problem` says why."""
         seconds = _REQUEST_SECONDS * 2 ** min(self._timeouts, 4)
         started = time.monotonic()
         try:
@@ -42,7 +43,10 @@ class Delivery:
         return True
 
     def _fails_alone(self) -> bool:
-        """A message on which a healthy store fails every time must not hold up the others."""
+        """Probe the store, and return whether it keeps failing on this message while healthy.
+
+        Such a message must not hold up the others.
+        """
         try:
             self._store.probe()
         except Exception:  # noqa: BLE001

@@ -24,11 +24,13 @@ FORMAT_VERSION = 1
 
 
 def _homes() -> list[Path]:
-    """The second serves where the current folder is read-only."""
+    """Return the two folders for outboxes. The second serves if the current one is read-only."""
     return [Path.cwd() / ".mlflow-tune", Path.home() / ".cache" / "mlflow-tune"]
 
 
 class Outbox:
+    """The folder in which one writer keeps its messages and their files."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._lock = FileLock(folder / "lock", thread_local=False)
@@ -37,6 +39,7 @@ class Outbox:
 
     @classmethod
     def create(cls, public_uri: str) -> "Outbox":
+        """Make and claim a new outbox for the store at `public_uri`."""
         here, fallback = _homes()
         home = here if os.access(here.parent, os.W_OK) else fallback
         outbox = cls(home / f"outbox-{time.time_ns()}-{uuid.uuid4().hex[:8]}")
@@ -49,12 +52,12 @@ class Outbox:
 
     @classmethod
     def on_disk(cls) -> Iterator["Outbox"]:
-        """Oldest first, those in use too."""
+        """Yield the outboxes of each home folder, oldest first, including those in use."""
         for home in _homes():
             yield from (cls(path.parent) for path in sorted(home.glob("outbox-*/journal.jsonl")))
 
     def claim(self) -> bool:
-        """False if a living process is using it."""
+        """Lock the outbox and open it for writing. Return False if a living process has it."""
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
@@ -109,7 +112,7 @@ class Outbox:
 
 
 class Journal:
-    """What a journal says."""
+    """The contents of an outbox: its store, its messages, those still waiting, and known ids."""
 
     def __init__(self, entries: list[dict[str, Any]]) -> None:
         receipts = [entry for entry in entries if "delivered" in entry]
@@ -122,12 +125,12 @@ class Journal:
         self.waiting = [each for each in self.messages if each.number not in delivered]
 
     def runs(self) -> list[str]:
-        """The runs that it writes to, by id where that is known and else by token."""
+        """Return the runs that it writes to, by id where that is known and else by token."""
         named = (each.run for each in self.messages)
         return list(dict.fromkeys(self.ids.get(run, run) for run in named))
 
     def open_runs(self) -> list[str]:
-        """Those that it started or continued, and did not end."""
+        """Return the runs that it started or continued, and did not end."""
         latest = {
             self.ids.get(each.run, each.run): getattr(each, "status", "RUNNING")
             for each in self.messages

@@ -23,7 +23,10 @@ class Delivered:
 
 
 def belongs_to(store: Store, contents: Journal) -> bool:
-    """By its URI or, as a server may have moved, by a run that both know."""
+    """Return whether an outbox's messages are meant for `store`.
+
+    They are if the URI is the same or, as a server may have moved, if both know the same run.
+    """
     if contents.public_uri == store.public_uri:
         return True
     known = next((run for run in contents.runs() if not is_token(run)), None)
@@ -31,7 +34,10 @@ def belongs_to(store: Store, contents: Journal) -> bool:
 
 
 def deliver(store: Store, outbox: Outbox) -> Delivered | None:
-    """None if a living process is still using the outbox."""
+    """Deliver what waits in an outbox, and end the runs that it left open as KILLED.
+
+    Return None, and do nothing, if a living process is still using the outbox.
+    """
     if not outbox.claim():
         return None
     contents = outbox.read()
@@ -48,7 +54,7 @@ def deliver(store: Store, outbox: Outbox) -> Delivered | None:
 
 
 def deliver_all(store: Store) -> set[str]:
-    """Deliver what waits here for `store`. Returns the runs that living processes have open."""
+    """Deliver what waits here for `store`, and return the runs that living processes have open."""
     in_use: set[str] = set()
     for outbox in Outbox.on_disk():
         contents = outbox.read()
@@ -74,7 +80,10 @@ class SyncResult:
 
 
 def sync(tracking_uri: str | None = None) -> SyncResult:
-    """With no store named, here or in the environment, each record goes where it was bound."""
+    """Deliver every outbox on disk, and return how many records arrived and how many remain.
+
+    With no store named, here or in the environment, each record goes where it was bound.
+    """
     named = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
     open_store = cache(Store.open)
     result = SyncResult()

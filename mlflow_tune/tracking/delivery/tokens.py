@@ -20,12 +20,12 @@ def is_token(text: str | None) -> bool:
 
 
 def key_of(token: str) -> str:
-    """What the run that a token stands for is tagged with."""
+    """Return the `tune.key` tag of the run that a token stands for."""
     return token.removeprefix("pending-")
 
 
 def with_ids(value: Any, ids: Mapping[str, str]) -> Any:
-    """Text, or JSON data, with each token that has an id replaced by it."""
+    """Return text, or a dict of it, with each token that has an id replaced by that id."""
     if isinstance(value, str):
         return _TOKEN.sub(lambda token: ids.get(token[0], token[0]), value)
     if isinstance(value, dict):

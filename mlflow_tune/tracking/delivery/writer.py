@@ -32,7 +32,7 @@ class Writer:
     """
 
     def __init__(self, store: Store, outbox: Outbox | None = None) -> None:
-        """With `outbox`, which the caller has claimed, it takes up what an earlier one left."""
+        """Start delivering, from a new outbox or from `outbox`, which the caller has claimed."""
         self.store = store
         self.outbox = outbox or Outbox.create(store.public_uri)
         contents = self.outbox.read()
@@ -67,7 +67,10 @@ class Writer:
                 self._changed.notify_all()
 
     def settle(self, patience: float | None = None) -> bool:
-        """Wait while deliveries go on. False if some remain: the store is down or refused them."""
+        """Wait while deliveries go on, and return whether every message has arrived.
+
+        Some remain if the store refused them, or took none for `patience` seconds.
+        """
         with self._changed:
             self._is_awaited, asked = True, time.monotonic()
             self._changed.notify_all()
@@ -102,7 +105,7 @@ class Writer:
                 self._record(same_run, arrived=self._deliver(replace(same_run[0], metrics=metrics)))
 
     def _next_batch(self) -> list[Message]:
-        """One message, or a stretch of candidates and points, whose order does not matter."""
+        """Wait for and take one message, or a stretch of candidates and points in any order."""
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._is_closed)
             if not self._is_closed and _is_unordered(self._queue[0]):
@@ -118,7 +121,7 @@ class Writer:
         return self._is_awaited or self._is_closed or is_rested or len(self._queue) >= _BATCH_SIZE
 
     def _deliver_in_transactions(self, candidates: list[AddCandidate]) -> list[AddCandidate]:
-        """Returns those that did not go through."""
+        """Deliver candidates in SQLite transactions, and return those that did not go through."""
         while candidates and not self._is_closed:
             count = self._courier.deliver_at_once(candidates, _TRANSACTION_SECONDS)
             if not count:
@@ -129,7 +132,10 @@ class Writer:
         return candidates
 
     def _deliver_side_by_side(self, messages: Sequence[Message]) -> None:
-        """A server's latency can be overlapped. A database file gains nothing from it."""
+        """Deliver messages several at a time to a server, and one by one to a database.
+
+        A server's latency can be overlapped. A database file gains nothing from it.
+        """
         shared = iter(messages)
 
         def deliver_some() -> None:
