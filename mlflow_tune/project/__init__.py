@@ -1,1 +1,1 @@
-"""A config file and a data file in, scikit-learn searches out."""
+"""Turns a config file and a data file into scikit-learn searches."""

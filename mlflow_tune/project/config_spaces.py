@@ -1,4 +1,4 @@
-"""From a config's `space` to scikit-learn's, and from ranges to a grid of a given size."""
+"""Turns a config's `space` into scikit-learn's, and ranges into a grid of a given size."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _range(written: dict[str, Any]) -> tuple[str, Any, Any]:
 
 
 def grid_over(space: Space, budget: int) -> Space:
-    """The most even grid with `budget` points, or with fewer where whole numbers allow no more."""
+    """Return the most even grid with `budget` points, or with fewer if the values allow no more."""
     most = int(min(budget, math.prod(map(_capacity, space.values()))))
     grids = (
         {

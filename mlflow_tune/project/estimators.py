@@ -1,4 +1,4 @@
-"""From a config's `model` to an unfitted estimator."""
+"""Builds an unfitted estimator from a config's `model`."""
 
 import inspect
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from mlflow_tune.project.user_code import estimator_class, imported, is_estimato
 
 
 def build_model(model: ModelKeys, task: Task) -> Any:
-    """`task` picks a preset's classifier or regressor; other models are what they are."""
+    """Build the estimator that `model` describes. `task` matters only to a preset."""
     if model.preset:
         recipe = PRESETS[model.preset][task]
         estimator = _construct(recipe.estimator, recipe.params, task)
@@ -47,7 +47,7 @@ def pipeline_of(steps: list[tuple[str, Any]]) -> Any:
 
 
 def build_value(value: Any, task: Task, *, like: object = None) -> Any:
-    """A parameter's value: `{class: …}` is an estimator, and a list is a tuple where `like` is."""
+    """Build a parameter's value: `{class: …}` as an estimator, a list as a tuple if `like` is."""
     if isinstance(value, dict) and value.keys() & {"class", "factory", "steps"}:
         try:
             return build_model(ModelKeys.model_validate(value), task)
@@ -60,7 +60,10 @@ def build_value(value: Any, task: Task, *, like: object = None) -> Any:
 
 
 def full_name(name: str, estimator: Any, prefix: str = "") -> str:
-    """`alpha` for `model__regressor__alpha`, where the config did not name the steps itself."""
+    """Expand a parameter's short name, such as `alpha`, to `model__regressor__alpha`.
+
+    It is for models whose steps the config did not name itself.
+    """
     params = estimator.get_params()
     tail = name.removeprefix(prefix)
     matches = [

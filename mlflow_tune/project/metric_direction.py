@@ -15,7 +15,10 @@ _MOST_ROWS = 5000
 
 
 def higher_is_better(name: str, scorer: Any, y: pd.Series, task: Task) -> bool:
-    """`scorer` returns the metric as it is. Perfect predictions must beat all poor ones."""
+    """Return whether a metric scores perfect predictions above poor ones, or raise if unclear.
+
+    `scorer` must return the metric as it is, without a change of sign.
+    """
     rows = np.random.RandomState(0).permutation(len(y))[:_MOST_ROWS]
     if task == "classification":
         rows = np.union1d(rows, np.flatnonzero(~y.duplicated()))
@@ -71,5 +74,5 @@ class _Classes(ClassifierMixin, _Answering):
         return np.unique(self.truth)
 
     def predict_proba(self, X: Any) -> Any:
-        """Not quite certain, since a logarithm may follow."""
+        """Return probabilities that are not quite certain, since a logarithm may follow."""
         return 0.99 * (self.predicted[:, None] == self.classes_) + 0.01 / len(self.classes_)

@@ -26,6 +26,8 @@ from mlflow_tune.search.checks import check_options
 
 @dataclass(frozen=True)
 class Plan:
+    """Holds the rows, folds, scorers and unfitted searches of one run."""
+
     config: Config  # with every choice spelt out, so that it gives this plan again
     data: Rows
     train: Rows
@@ -41,7 +43,10 @@ def with_seed(config: Config) -> Config:
 
 
 def implied_task(config: Config) -> Task | None:
-    """What the models and scorers ask for. Their names are checked here, without the data."""
+    """Return the task that the models and scorers ask for, if any.
+
+    Their names are checked here, without the data.
+    """
     if names_code(config):
         make_importable(config.code)
     models = [search.model or config.model[0] for search in searches_by_model(config).values()]
@@ -51,6 +56,7 @@ def implied_task(config: Config) -> Task | None:
 
 
 def make_plan(config: Config) -> Plan:
+    """Read the data, split it, and build and check every search of the config."""
     dataset = load_dataset(with_seed(config), implied_task(config))
     config, scoring = choose_scoring(dataset.config, dataset.rows.y)
     train, holdout = split_holdout(dataset.rows, config)

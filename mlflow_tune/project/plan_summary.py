@@ -1,4 +1,4 @@
-"""A plan in a few lines for people, and as plain data for programs."""
+"""Describes a plan in a few lines for people, and as plain data for programs."""
 
 from typing import Any
 
@@ -67,6 +67,6 @@ def _data_facts(plan: Plan) -> dict[str, Any]:
 
 
 def source_record(plan: Plan) -> dict[str, Any]:
-    """Where the data came from."""
+    """Return where the data came from: its path, its checksum, its rows and its columns."""
     path = str(plan.config.data.path)
     return {"path": path, "sha256": source_checksum(path), **_data_facts(plan)}

@@ -26,7 +26,7 @@ _NUMERIC_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "imblearn")
 
 
 def needs_preprocessing(estimator: Any, X: pd.DataFrame) -> bool:
-    """Only where the model is known to refuse these columns: any other gets the table as it is."""
+    """Return whether the model is known to refuse these columns. Others get them unchanged."""
     steps = [step for _, step in _steps_of(estimator) if not isinstance(step, str)]
     if not steps or any(map(_may_take_raw_columns, steps)):
         return False
@@ -47,7 +47,10 @@ def _may_take_raw_columns(step: Any) -> bool:
 
 
 def with_preprocessing(estimator: Any, X: pd.DataFrame) -> Any:
-    """skrub's steps for this kind of model, then its own. A bare estimator is named `model`."""
+    """Return a pipeline of skrub's steps for this kind of model, followed by the model's own.
+
+    A bare estimator becomes the step `model`.
+    """
     from skrub import tabular_pipeline
 
     _refuse_infinity(X)
@@ -77,7 +80,7 @@ def _fit_to_table(vectorizer: Any, X: pd.DataFrame) -> None:
 
 
 def _texts_read_again(X: pd.DataFrame) -> list[str]:
-    """The text columns in which skrub would find numbers, dates or blanks that the file lacks."""
+    """Return the text columns in which skrub would find numbers, dates or blanks of its own."""
     from skrub import TableVectorizer
 
     texts = [name for name, column in X.items() if infer_dtype(column) == "string"]

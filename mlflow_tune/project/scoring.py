@@ -33,6 +33,7 @@ class ScoringPlan:
 
 
 def choose_scoring(config: Config, y: pd.Series) -> tuple[Config, ScoringPlan]:
+    """Build the run's scorers, and return them with a config that spells out each choice made."""
     task, notes = config.data.task, []
     assert task
     if task == "regression" and config.data.positive is not None:
@@ -66,7 +67,7 @@ def _scorer(name: str, positive: Label | None, y: pd.Series, config: Config) -> 
 
 
 def _try_on_a_constant(name: str, scorer: Any, y: pd.Series, task: Task) -> None:
-    """Some scorers refuse some targets, as the Poisson deviance does negative numbers."""
+    """Raise if a scorer refuses the target, as the Poisson deviance does negative numbers."""
     y = y.drop_duplicates()
     constant = DummyClassifier() if task == "classification" else DummyRegressor()
     try:
@@ -92,7 +93,10 @@ def _threshold_scorer(name: str, positive: Label | None, y: pd.Series, config: C
 
 
 def check_splits(train: Rows, holdout: Rows | None, folds: Any, config: Config) -> None:
-    """Groups and times can leave a side without a class, and every candidate would then fail."""
+    """Raise if a side of some split lacks a class that fitting or scoring needs.
+
+    Groups and times can leave a side without a class, and every candidate would then fail.
+    """
     if config.data.task != "classification":
         return
     labels = pd.factorize(train.y)[0]
@@ -124,7 +128,10 @@ _FOR_MANY_CLASSES = {
 
 
 def task_of_scorer(name: str) -> Task | None:
-    """None for the user's own. An unknown name is refused here, before any data is read."""
+    """Return the task that a scorer is for, or None for the user's own.
+
+    An unknown name is refused here, before any data is read.
+    """
     if ":" in name:
         imported(name, "scorer")
         return None
@@ -133,7 +140,10 @@ def task_of_scorer(name: str) -> Task | None:
 
 
 def fitting_scorer(y: pd.Series, task: Task, positive: Label | None) -> tuple[str, str]:
-    """A scorer's name, and why. Accuracy would reward a model for ignoring a rare class."""
+    """Choose a scorer that suits the target, and return its name and the reason.
+
+    Accuracy is only for classes of similar size: it would reward a model for ignoring a rare one.
+    """
     if task == "regression":
         return "neg_root_mean_squared_error", "the typical error, in the target's units"
     shares = y.value_counts(normalize=True)
@@ -162,11 +172,12 @@ def build_scorer(name: str, task: Task, positive: Label | None, y: pd.Series) ->
 
 
 def scorer_key(name: str) -> str:
-    """Its name in `cv_results_`."""
+    """Return a scorer's name in `cv_results_`."""
     return name.rpartition(":")[2]
 
 
 def counts_positive(scorer: Any) -> bool:
+    """Return whether a scorer's value depends on which label is the positive one."""
     parts = scorer_parts(scorer)
     if parts is None or parts[2].get("average") not in (None, "binary"):
         return False
@@ -198,7 +209,7 @@ def _taking_pos_label(metric: Any) -> Any:
 
 
 def _users_scorer(reference: str, task: Task, positive: Label | None, y: pd.Series) -> Any:
-    """A scorer `(estimator, X, y)` as it is; a metric `(y_true, y_pred)` made into one."""
+    """Import a user's scorer. A metric of `(y_true, y_pred)` is made into one."""
     function = imported(reference, "scorer")
     if scorer_parts(function):
         return _with_positive(function, positive)

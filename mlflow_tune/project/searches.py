@@ -1,4 +1,4 @@
-"""From a config's `searches` to scikit-learn's: first spelt out in full, then built."""
+"""Turns a config's `searches` into scikit-learn's: first spelt out in full, then built."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -27,7 +27,7 @@ from mlflow_tune.search.checks import check_search
 
 
 def searches_by_model(config: Config) -> dict[str, SearchKeys]:
-    """With several models, a search that brings none runs once for each."""
+    """Return the searches by name, repeating for each of several models those that have none."""
     if len(config.model) == 1:
         return dict(config.searches)
     searches = {}
@@ -59,7 +59,10 @@ def _strategy(name: str, search: SearchKeys) -> str:
 
 
 def task_of_model(model: ModelKeys) -> Task | None:
-    """None for a preset, which has a model for each. An unknown class is refused here."""
+    """Return the task that a model is for, or None if it has none or, as a preset, serves both.
+
+    An unknown class is refused here.
+    """
     last = model
     while last.steps:
         last = [*last.steps.values()][-1]
@@ -75,7 +78,11 @@ def _task_of(estimator: Any) -> Task | None:
 
 
 def decide_preprocessing(model: ModelKeys, task: Task, X: pd.DataFrame) -> ModelKeys:
-    """Presets are preprocessed, and factories are not. Other models are where they would fail."""
+    """Return `model` with `preprocess` switched on if it would fail without.
+
+    Presets and factories are left as they are: by default a preset is preprocessed, and a factory
+    is not.
+    """
     if model.preprocess is not None or model.preset or model.factory:
         return model
     return model.but(preprocess=True) if needs_preprocessing(build_model(model, task), X) else model
@@ -97,7 +104,7 @@ def build_estimator(model: ModelKeys, task: Task, X: pd.DataFrame) -> Any:
 def spelt_out(
     name: str, search: SearchKeys, model: ModelKeys, estimator: Any, config: Config
 ) -> SearchKeys:
-    """With its strategy, its space under scikit-learn's names, and its number of draws."""
+    """Return a search with its strategy, its full parameter names and its draws filled in."""
     assert config.data.task
     strategy = _strategy(name, search)
     is_grid = _named(strategy).is_grid

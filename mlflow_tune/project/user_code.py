@@ -1,4 +1,4 @@
-"""The only places where a config is code: a class, a factory or a scorer that it names."""
+"""Imports the classes, factories and scorers that a config names: the only code in a config."""
 
 import importlib
 import sys
@@ -15,13 +15,16 @@ _USUAL_HOMES = ("preprocessing", "linear_model", "tree", "ensemble", "compose", 
 
 
 def make_importable(folders: Iterable[str]) -> None:
-    """For good: process workers start with this process's path, and unpickling needs it too."""
+    """Put `folders` on `sys.path`, and leave them there.
+
+    Process workers start with this process's path, and unpickling needs it too.
+    """
     sys.path[:0] = [folder for folder in folders if folder not in sys.path]
     importlib.invalidate_caches()
 
 
 def imported(reference: str, kind: str) -> Any:
-    """The object that `module:name` or `module.name` stands for."""
+    """Import and return the object that `module:name` or `module.name` stands for."""
     module_name, _, path = reference.rpartition(":" if ":" in reference else ".")
     try:
         module = importlib.import_module(module_name)
@@ -40,7 +43,7 @@ def imported(reference: str, kind: str) -> Any:
 
 
 def estimator_class(name: str) -> type:
-    """Checked before it is called, so that `class` constructs nothing but estimators."""
+    """Return the estimator class `name`, or raise, so that `class` constructs nothing else."""
     found = imported(name, "class") if "." in name or ":" in name else _from_sklearn(name)
     if not (isinstance(found, type) and is_estimator(found)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Sample weights, routed to the predictor and the scorers.
+"""Routes sample weights to the predictor and the scorers.
 
 Without scikit-learn's metadata routing, weights that reach a pipeline's last step cannot also
 reach the scorer, and the search would select on unweighted scores.
@@ -21,11 +21,15 @@ from mlflow_tune.errors import InputError
 
 
 def routing(weighted: bool) -> AbstractContextManager[Any]:
+    """Return a context that turns metadata routing on if the run is weighted."""
     return sklearn.config_context(enable_metadata_routing=True) if weighted else nullcontext()
 
 
 def request_weights(estimator: Any) -> None:
-    """Predictors take them. Transformers learn from the rows as they are."""
+    """Make the predictors in `estimator` ask for sample weights, or raise if none can.
+
+    Transformers learn from the rows as they are.
+    """
     with routing(True):
         for part in (estimator, *estimator.get_params().values()):
             if hasattr(part, "set_fit_request") and has_fit_parameter(part, "sample_weight"):
@@ -40,6 +44,7 @@ def request_weights(estimator: Any) -> None:
 
 
 def weighted_scorer(name: str, scorer: Any) -> Any:
+    """Return a copy of `scorer` that asks for sample weights, or raise if it takes none."""
     parts = scorer_parts(scorer)
     if "sample_weight" not in inspect.signature(parts[0] if parts else scorer).parameters:
         raise InputError(

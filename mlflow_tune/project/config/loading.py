@@ -1,4 +1,4 @@
-"""From a config file, or the path of a table, plus the command's options, to a checked `Config`."""
+"""Makes a checked `Config` from a config file or a table's path, and the command's options."""
 
 import glob
 import os
@@ -23,7 +23,7 @@ Overrides = Mapping[str, Any]  # by dotted key, such as "data.target"
 
 
 def load_config(source: str | Path, overrides: Overrides | None = None) -> Config:
-    """`source` is a config file, or else the data itself. Paths come back absolute."""
+    """Return the config for `source`, a YAML file or else the data itself, with absolute paths."""
     path = Path(source)
     if path.suffix.lower() not in (".yaml", ".yml"):
         return _checked(_overridden({}, {"data.path": str(source), **(overrides or {})}), None)

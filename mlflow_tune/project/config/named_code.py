@@ -1,4 +1,4 @@
-"""Whether a config names code outside scikit-learn. One that does not is plain data."""
+"""Tells whether a config names code outside scikit-learn. One that does not is plain data."""
 
 from collections.abc import Iterator
 

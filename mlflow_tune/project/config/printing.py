@@ -1,4 +1,4 @@
-"""A `Config` as YAML that reads back equal, with a comment on each key."""
+"""Writes a `Config` as YAML that reads back equal, with a comment on each key."""
 
 import io
 from typing import Any

@@ -1,4 +1,4 @@
-"""YAML 1.2 to plain data, within limits that are checked before anything is built."""
+"""Parses YAML 1.2 into plain data, within limits that are checked before anything is built."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -35,7 +35,10 @@ def parse_yaml(content: bytes, name: str) -> Any:
 
 
 def _check_expansion(stream: Iterable[Any], name: str) -> None:
-    """Aliases let a few lines stand for gigabytes, so add up what the text stands for."""
+    """Raise if the YAML would be too large or too deep with its aliases expanded.
+
+    Aliases let a few lines stand for gigabytes.
+    """
     anchored: dict[str, tuple[float, int]] = {}  # the size and height of what each anchor marks
     enclosing: list[list[Any]] = []  # anchor, total and depth at its start; deepest level since
     total = 0.0

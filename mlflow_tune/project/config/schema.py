@@ -94,13 +94,15 @@ def _option_key(option: Any) -> Any:
 
 
 class Section(BaseModel):
+    """The base of each part of a config: it is frozen, and refuses unknown keys."""
+
     model_config = ConfigDict(
         frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
 
     @classmethod
     def from_shorthand(cls, value: object) -> object:
-        """The keys that a bare value, such as the 0.2 of `holdout: 0.2`, stands for."""
+        """Return the keys that a bare value, such as the 0.2 of `holdout: 0.2`, stands for."""
         return value
 
     @model_validator(mode="before")
@@ -115,6 +117,7 @@ class Section(BaseModel):
         return value
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with `changes`, which are not validated."""
         return self.model_copy(update=changes)
 
 

@@ -1,1 +1,1 @@
-"""From a table to the rows, columns and splits that the searches use."""
+"""Turns a table into the rows, columns and splits that the searches use."""

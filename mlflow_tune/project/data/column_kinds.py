@@ -1,4 +1,4 @@
-"""What a column is, judged by its name and its values."""
+"""Judges what a column is, such as a number or an identifier, by its name and its values."""
 
 import re
 
@@ -29,7 +29,7 @@ def is_whole(column: pd.Series) -> bool:
 
 
 def is_identifier(column: pd.Series) -> bool:
-    """Whether it names rows rather than describing them. A model could only memorise it."""
+    """Return whether a column merely names the rows, so that a model could only memorise it."""
     values = column.dropna()
     if len(values) < _FEW_ROWS or not _could_name_things(values):
         return False
@@ -46,18 +46,19 @@ def is_identifier(column: pd.Series) -> bool:
 
 
 def names_people(column: pd.Series) -> bool:
+    """Return whether a column's name suggests an id, or a person such as a patient or client."""
     return has_identifier_name(column) or bool(_PEOPLE.fullmatch("".join(_words(column))))
 
 
 def without_common_value(ids: pd.Series) -> pd.Series:
-    """An id such as 0, which a fifth of all rows have, stands for none."""
+    """Blank out an id that over a fifth of all rows have: such an id, often 0, stands for none."""
     counts = ids.value_counts()
     is_common = len(counts) >= _FEW_ROWS and counts.iloc[0] > len(ids) / 5
     return ids.mask(ids == counts.index[0]) if is_common else ids
 
 
 def could_be_repeating_id(column: pd.Series) -> bool:
-    """Whether its values could name things that have several rows, such as customers."""
+    """Return whether a column could name things that have several rows, such as customers."""
     return _could_name_things(column) and bool(
         _FEW_ROWS <= column.nunique() <= 0.98 * column.count()
     )

@@ -1,4 +1,4 @@
-"""From a table to the rows and columns that the searches use, saying what was left out and why."""
+"""Picks the rows and columns of a table that the searches use, and notes what it left out."""
 
 import math
 from dataclasses import dataclass, replace
@@ -35,7 +35,10 @@ class Dataset:
 
 
 def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
-    """`implied_task` is what the config's models or scorers ask for, if they do."""
+    """Read the config's data, and pick the target, the features and the rows to use.
+
+    `implied_task` is what the config's models or scorers ask for, if they do.
+    """
     table = read_source(config.data)
     notes = list(table.notes)
     config = _with_exact_columns(config, table)
@@ -77,7 +80,7 @@ def _with_exact_columns(config: Config, table: Table) -> Config:
 
 
 def _roles(config: Config) -> dict[str, str]:
-    """The columns that are there for something other than the model to read."""
+    """Return, by role, the columns that are there for something other than the model to read."""
     roles = {
         "target": config.data.target,
         "group": config.cv.groups,
@@ -126,7 +129,10 @@ def _target(frame: pd.DataFrame, config: Config) -> pd.Series:
 def _with_groups(
     config: Config, frame: pd.DataFrame, y: pd.Series, notes: list[str]
 ) -> tuple[Config, pd.Series | None]:
-    """The rows of one group stay on one side: by the named column, the key, or a repeating id."""
+    """Find the groups, whose rows stay on one side of a split, and return them with the config.
+
+    They come from the named column, the holdout's key, or a repeating id.
+    """
     key, name = config.holdout.key, config.cv.groups
     if name or config.cv.time:
         return config, _in_one_form(frame[name]) if name else None
@@ -153,7 +159,10 @@ def _with_groups(
 
 
 def _in_one_form(keys: pd.Series) -> pd.Series:
-    """Each key as it was first spelt. A row without one gets one of its own."""
+    """Return each key as it was first spelt.
+
+    If any is missing, all become text, and each row without a key gets one of its own.
+    """
     codes, texts = fingerprints.key_texts(keys)
     if keys.hasnans:
         rows = zip(codes, keys.isna(), strict=True)
@@ -240,7 +249,7 @@ def _sampled(rows: Rows, config: Config, notes: list[str]) -> Rows:
 
 
 def _without_rare_classes(rows: Rows, config: Config, notes: list[str]) -> Rows:
-    """A class needs a row in each fold, besides its share of the holdout."""
+    """Leave out the classes that cannot fill each fold and their share of the holdout."""
     in_folds = math.ceil(1 / config.cv.validation) if config.cv.validation else config.cv.folds
     needed = math.ceil(round(in_folds / (1 - config.holdout.size), 9))
     counts = rows.y.value_counts()

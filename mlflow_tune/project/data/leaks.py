@@ -1,4 +1,4 @@
-"""Columns through which a model could know its answers: the target's echoes, and repeating ids."""
+"""Finds columns that give a model its answers: echoes of the target, and repeating ids."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,10 @@ _TELLING = 0.1  # the share of the target's variance that an id must explain to 
 
 
 def telltale_columns(X: pd.DataFrame, y: pd.Series, *, classes: bool) -> list[str]:
-    """Those from which the target follows exactly. Most are recorded after it, or as part of it."""
+    """Return the columns from which the target follows exactly.
+
+    Most are recorded after the target, or as part of it.
+    """
     if len(y) < _FEWEST_ROWS:
         return []
     sample = slice(None, None, len(y) // _SAMPLE_ROWS + 1)
@@ -32,7 +35,10 @@ def telltale_columns(X: pd.DataFrame, y: pd.Series, *, classes: bool) -> list[st
 
 
 def _gives_away(column: pd.Series, y: pd.Series, classes: bool) -> bool:
-    """With its blanks as a value of their own, or else in all rows but a few blank ones."""
+    """Return whether the target follows from one column.
+
+    Its blanks count as a value of their own or, if they are few, their rows are left out.
+    """
     if _fixes(column, y, classes):
         return True
     filled = column.notna().to_numpy()
@@ -81,7 +87,7 @@ def _summands(X: pd.DataFrame, y: pd.Series) -> list[str]:
 
 
 def repeating_id(X: pd.DataFrame, y: pd.Series, *, classes: bool, must_matter: bool) -> str | None:
-    """The column that says which rows are of one customer or patient, if there is one.
+    """Return the column that says which rows are of one customer or patient, or else None.
 
     It is named like an id, or else its rows always agree on the target. Of several, it is the one
     whose rows agree most.
@@ -107,7 +113,7 @@ def _is_unnamed_id(column: pd.Series, y: pd.Series, agreement: float, classes: b
 
 
 def _agreement(ids: pd.Series, y: pd.Series, classes: bool) -> float:
-    """The share of the target's variance that lies between the ids, adjusted for their number."""
+    """Return the share of the target's variance between the ids, adjusted for their number."""
     target = pd.get_dummies(y.where(y.isin(y.value_counts().index[:_FEW_VALUES]))) if classes else y
     target = pd.DataFrame(target).astype(float)[ids.notna()]
     means = target.groupby(ids, observed=True).transform("mean")

@@ -20,7 +20,7 @@ class Rows:
         return len(self.y)
 
     def take(self, positions: Any) -> "Rows":
-        """By position, or by a mask."""
+        """Return the rows at `positions`, which may also be a slice or a mask."""
         parts = (getattr(self, field.name) for field in fields(self))
         return Rows(*(None if part is None else part.iloc[positions] for part in parts))
 

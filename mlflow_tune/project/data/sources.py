@@ -39,13 +39,16 @@ def _bundled(source: str) -> Table:
 
 
 def source_name(source: str) -> str:
-    """`churn` for `exports/churn.csv.gz`."""
+    """Return a source's name without folder or suffixes: `churn` for `exports/churn.csv.gz`."""
     path = Path(source.removeprefix(BUNDLED))
     return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).stem
 
 
 def study_sources(patterns: Sequence[str]) -> dict[str, str]:
-    """By name: the file's stem or, where two files share that, their paths from where they part."""
+    """Return the sources that match a study's patterns, by name.
+
+    The name is the file's stem or, where two files share that, their paths from where they part.
+    """
     sources: list[str] = []
     for pattern in patterns:
         is_bundled = pattern.startswith(BUNDLED)
@@ -69,7 +72,7 @@ def _study_name(source: str, namesakes: list[str]) -> str:
 
 
 def source_checksum(source: str) -> str:
-    """The SHA-256 of a file, or of a folder's files one after another."""
+    """Return the SHA-256 of a file, or of a folder's files one after another."""
     checksum = hashlib.sha256()
     path = Path(source)
     if source.startswith(BUNDLED):

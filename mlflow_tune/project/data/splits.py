@@ -1,4 +1,4 @@
-"""The folds that all searches share: shuffled, stratified, by group or in order of time."""
+"""Splits rows into the holdout and the shared folds: shuffled, stratified, by group or time."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -38,6 +38,7 @@ class FixedFolds:
 
 
 def make_folds(rows: Rows, config: Config) -> Any:
+    """Return the splitter that all searches of a run share."""
     if rows.originals is None or config.cv.validation:
         return _folds(rows, config)
     splits = _apart_from_copies(rows, lambda some: list(_folds(some, config).split(some.X, some.y)))
@@ -47,12 +48,15 @@ def make_folds(rows: Rows, config: Config) -> Any:
 
 
 def one_split(rows: Rows, share: float, config: Config) -> Split:
-    """About `share` of the rows on the test side, chosen in the manner of the folds."""
+    """Split once, in the manner of the folds, with about `share` of the rows on the test side."""
     return _apart_from_copies(rows, lambda some: [_one_split(some, share, config)])[0]
 
 
 def _apart_from_copies(rows: Rows, split: Callable[[Rows], list[Split]]) -> list[Split]:
-    """Copies go with their original, unless groups or times decide the sides."""
+    """Split the rows so that no test row is a copy of a training row.
+
+    Copies go with their original. Where groups or times decide the sides, they leave the test side.
+    """
     if rows.originals is None or rows.groups is not None or rows.times is not None:
         return [(train, without_copies_of(train, test, rows)) for train, test in split(rows)]
     codes = pd.factorize(rows.originals)[0]
@@ -148,7 +152,7 @@ def _group_folds(rows: Rows, folds: int, repeats: int, config: Config) -> list[S
 
 
 def _time_folds(times: pd.Series, config: Config) -> list[Split]:
-    """Splitting the distinct times, not the rows, keeps equal timestamps on one side."""
+    """Return folds in order of time. Rows with equal times always lie on the same side."""
     starts = np.flatnonzero(~times.duplicated().to_numpy())
     ends = np.append(starts[1:], len(times))
     tests = (test for _, test in splitters.TimeSeriesSplit(config.cv.folds).split(starts))
@@ -182,6 +186,7 @@ def gap_length(times: pd.Series, gap: float | str | None) -> Any:
 
 
 def split_holdout(rows: Rows, config: Config) -> tuple[Rows, Rows | None]:
+    """Return the rows to search on, and the holdout's rows, or None if there is no holdout."""
     size = config.holdout.size
     if not size:
         return rows, None
@@ -204,7 +209,10 @@ def split_holdout(rows: Rows, config: Config) -> tuple[Rows, Rows | None]:
 
 
 def in_keyed_holdout(keys: pd.Series, size: float) -> NDArray[np.bool_]:
-    """Decided by each key alone. Stored models rely on this hash: it must never change."""
+    """Return a mask of the rows in the holdout, each decided by the hash of its key alone.
+
+    Stored models rely on this hash: it must never change.
+    """
     codes, texts = key_texts(keys)
     hashes = (hashlib.sha256(text.encode()).digest()[:8] for text in texts)
     held: NDArray[np.bool_] = (np.frombuffer(b"".join(hashes), ">u8") / 2.0**64 < size)[codes]

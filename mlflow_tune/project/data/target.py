@@ -1,4 +1,4 @@
-"""What the target column asks for: classes or a number, and which label is the positive one."""
+"""Checks the target column, and finds its task and which of its labels is the positive one."""
 
 import shlex
 
@@ -19,7 +19,7 @@ _YES = ("1", "true", "yes", "y", "positive", "pos")
 
 
 def possible_tasks(y: pd.Series) -> list[Task]:
-    """The likelier first. Only whole numbers leave a choice."""
+    """Return the tasks that suit a target, likelier first. Only whole numbers leave a choice."""
     if types.is_bool_dtype(y) or not types.is_numeric_dtype(y):
         return ["classification"]
     if not is_whole(y):
@@ -31,7 +31,7 @@ def possible_tasks(y: pd.Series) -> list[Task]:
 
 
 def as_target(y: pd.Series, task: Task) -> pd.Series:
-    """In a plain dtype, which every estimator and scorer takes. No cell may be missing."""
+    """Return `y` in a plain dtype, which every estimator and scorer takes. It may have no gaps."""
     if types.is_datetime64_any_dtype(y) or types.is_timedelta64_dtype(y):
         raise InputError(f"The target {y.name!r} holds times. Predict a number or a class instead.")
     y = y.astype(object).infer_objects() if not isinstance(y.dtype, np.dtype) else y.infer_objects()
@@ -93,7 +93,10 @@ def _as_numbers(y: pd.Series) -> pd.Series:
 
 
 def positive_label(y: pd.Series, chosen: str | bool | None) -> Label | None:
-    """Of two classes: the one chosen, or else the one that reads as yes, or else the rarer."""
+    """Return the positive one of two classes, or None if there are not two.
+
+    It is the one chosen, or else the one that reads as yes, or else the rarer.
+    """
     counts = y.value_counts().sort_index(ascending=False).sort_values(kind="stable")
     labels: list[Label] = counts.index.tolist()
     if len(labels) != 2:

@@ -1,4 +1,4 @@
-"""Data files, as people save them, to DataFrames. Light to import until a file is read."""
+"""Reads data files, as people save them, into DataFrames. Light to import until it does."""
 
 from __future__ import annotations
 
@@ -24,7 +24,27 @@ __all__ = [
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
-    """The table in a file or Parquet folder. InputError if it is unreadable or ambiguous."""
+    """Read the table in a data file or a Parquet folder.
+
+    Parameters
+    ----------
+    path : pathlib.Path
+        A file of delimited text such as CSV, an Excel workbook, an ARFF or KEEL file, a Parquet
+        file, or a folder of Parquet files. Text may be packed with gzip, bzip2, xz or zip.
+    options : ReadOptions, optional
+        Answers to what the file leaves open, such as its decimal mark.
+
+    Returns
+    -------
+    Table
+        The DataFrame, notes on what was done to the content, and the target if the file names one.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, unreadable, malformed or too large, or can be read in several ways
+        and `options` does not say which. The message starts with the path.
+    """
     from mlflow_tune.project.tables.formats import read_any
 
     try:
@@ -36,7 +56,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
 
 
 def as_dates(column: Series, order: DateOrder | None = None) -> Series:
-    """A column that can be sorted by time: its dates, or its numbers as they are."""
+    """Return a column in a form that sorts by time: as dates, or as the numbers that it holds."""
     from mlflow_tune.project.tables.dates import to_dates
 
     return to_dates(column, order)

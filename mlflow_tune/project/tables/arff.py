@@ -1,4 +1,4 @@
-"""Weka's ARFF files and KEEL's dialect of them, with the types that they declare."""
+"""Reads Weka's ARFF files and KEEL's dialect of them, with the types that they declare."""
 
 import re
 from collections.abc import Iterator
@@ -106,7 +106,10 @@ def _split(values: str) -> list[str]:
 
 
 def _quoting(text: bytes) -> dict[str, Any]:
-    """Weka quotes with apostrophes and R with quotation marks; the first to open a cell tells."""
+    """Return the CSV reader's quoting options, going by the first quote that opens a cell.
+
+    Weka quotes with apostrophes, and R with quotation marks.
+    """
     opening = re.search(rb"""(?:^|[\r\n,])[ \t]?(['"])""", text)
     return {"quotechar": opening[1].decode() if opening else "'", "escapechar": "\\"}
 
@@ -122,7 +125,7 @@ def _rows(body: bytes, header: _Header) -> Iterator[Row]:
 
 
 def _sparse_rows(body: bytes, header: _Header) -> Iterator[Row]:
-    """A cell that is left out is zero, or a nominal attribute's first value."""
+    """Yield sparse rows in full. A cell left out is zero, or a nominal attribute's first value."""
     zeros = [next(iter(header.levels.get(name, ["0"])), "") for name in header.kinds]
     lines = body.splitlines()
     check_cells(sum(map(bool, lines)) * len(zeros))
@@ -161,7 +164,10 @@ def _check(column: Column, wrong: Mask, expected: str) -> None:
 
 
 def _with_roles(frame: pd.DataFrame, header: _Header, notes: Notes) -> Table:
-    """KEEL names its inputs and outputs. For Weka, the last attribute is the target."""
+    """Return the table with its target, and without columns that are neither input nor output.
+
+    KEEL names its inputs and outputs. For Weka, the last attribute is the target.
+    """
     inputs, outputs = (
         [find_name("attribute", name, header.kinds) for name in names]
         for names in (header.inputs, header.outputs)

@@ -38,6 +38,8 @@ class Places:
 
 @dataclass(frozen=True)
 class Column:
+    """One named column of a file, still as text."""
+
     name: str
     cells: Cells
     places: Places
@@ -46,7 +48,7 @@ class Column:
 
 
 def is_figure(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, in any spelling."""
+    """Return whether a cell looks like a number or a date, in any spelling."""
     return _FIGURE.fullmatch(cell) is not None
 
 
@@ -63,7 +65,7 @@ def among(cells: Cells, words: Iterable[str]) -> Mask:
 
 
 def without(cells: Cells, words: Iterable[str], *, any_case: bool = False) -> Cells:
-    """The cells, with those that are among `words` missing."""
+    """Return the cells, with those that are among `words` missing."""
     rows = among(pc.ascii_lower(cells) if any_case else cells, words)
     return pc.if_else(rows, pa.scalar(None, TEXT), cells) if rows.any() else cells
 
@@ -81,7 +83,7 @@ def present(cells: Cells) -> Mask:
 
 
 def sample(cells: Cells) -> Cells:
-    """Some filled cells from all over the column: enough to rule most readings out cheaply."""
+    """Return some filled cells from all over the column, to rule most readings out cheaply."""
     quota = max(1, _SAMPLE_SIZE // max(1, cells.num_chunks))
     parts = []
     for chunk in cells.chunks:
@@ -93,7 +95,7 @@ def sample(cells: Cells) -> Cells:
 
 
 def per_value(cells: Cells, convert: Callable[[Any], Any]) -> Any:
-    """`convert` of the distinct cells, as a pandas Series, spread over the rows again."""
+    """Apply `convert` to a Series of the distinct cells, and spread the result over the rows."""
     encoded = pc.dictionary_encode(cells.combine_chunks(), null_encoding="encode")
     converted = convert(encoded.dictionary.to_pandas())
     return converted.take(encoded.indices.to_numpy()).reset_index(drop=True)

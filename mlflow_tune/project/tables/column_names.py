@@ -1,4 +1,4 @@
-"""Column names as users type them."""
+"""Matches the names that users type to those of columns, sheets and attributes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def find_name(kind: str, typed: str, names: Iterable[str]) -> str:
 
 
 def matching(typed: str, names: list[str]) -> list[str]:
-    """The name itself, or else those that differ from it only in letter case or spacing."""
+    """Return `typed` if it is a name, or else the names that differ only in case or spacing."""
     if typed in names:
         return [typed]
     return [name for name in names if _folded(name) == _folded(typed)]

@@ -1,4 +1,4 @@
-"""Columns of text to a DataFrame of numbers, dates, Booleans and text."""
+"""Turns columns of text into a DataFrame of numbers, dates, Booleans and text."""
 
 import unicodedata
 from dataclasses import replace
@@ -24,7 +24,7 @@ _PLACE_CODE = "[A-Z]{2}|AMER|APAC|EMEA|LATAM"
 def typed_frame(
     columns: list[Column], options: ReadOptions, notes: Notes
 ) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
-    """The table, and the decimal mark and unit with which each column of numbers is spelt."""
+    """Return the typed table, and the decimal mark and unit of each column of numbers."""
     names = [column.name for column in columns]
     as_written = {name for typed in options.text for name in matching(typed, names)}
     readings = {
@@ -68,7 +68,10 @@ def _with_missing(
 
 
 def _with_na_as_a_place(columns: list[Column]) -> list[str]:
-    """Namibia or North America: NA occurs only among such codes, in a column or two."""
+    """Return the columns in which NA means Namibia or North America, and not a missing cell.
+
+    That holds if NA occurs only among such codes, in a column or two.
+    """
     names: list[str] = []
     for column in columns:
         if pc.any(pc.equal(column.cells, "NA")).as_py():
@@ -110,7 +113,10 @@ def _text_readings(cells: Cells, some: Cells) -> Readings:
 
 
 def _text(cells: Cells) -> pd.Series:
-    """An accent can be stored with its letter or after it; both must give one category."""
+    """Return the cells as text in Unicode's composed form.
+
+    An accent can be stored with its letter or after it; both must give one category.
+    """
     if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         return cells.to_pandas()
     # Not Arrow's own NFC, which takes accents apart before version 26.

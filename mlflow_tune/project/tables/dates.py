@@ -1,4 +1,4 @@
-"""Dates in any common spelling. Day and month are never told apart by a guess."""
+"""Reads dates in any common spelling. Day and month are never told apart by a guess."""
 
 from contextlib import suppress
 
@@ -64,7 +64,7 @@ _UNIT = "datetime64[us]"
 
 
 def date_readings(column: Column, some: Cells, order: str | None) -> Readings | None:
-    """None unless the column holds dates. `some` is a sample of its cells."""
+    """Return the ways to read a column as dates, or None. `some` is a sample of its cells."""
     some = without_placeholders(some)
     if matches(some, _DATE).sum() <= len(some) / 2:
         return None
@@ -94,7 +94,10 @@ def to_dates(values: pd.Series, order: str | None) -> pd.Series:
 
 
 def _spelled_readings(column: Column, order: str | None) -> Readings | None:
-    """Days and times are parsed apart, since each has few distinct values."""
+    """Return the readings of dates that Arrow cannot parse, or None if they are no dates.
+
+    Days and times are parsed apart, since each has few distinct values.
+    """
     cells = without_placeholders(column.cells)
     parts = pc.extract_regex(cells, f"^{_DATE}$")
     days, times = (pc.struct_field(parts, name) for name in ("day", "time"))
@@ -150,7 +153,10 @@ def _time_of_day(times: Cells) -> tuple[pd.Series, str]:
 
 
 def _parse(cells: Cells, formats: list[str]) -> tuple[pd.Series, str]:
-    """Each cell by the first format that fits it, or NaT; and the format that fitted most."""
+    """Return the cells as dates, and the format that fitted most of the distinct cells.
+
+    Each cell is parsed by the first format that fits it, or else becomes NaT.
+    """
     fitted = {"": 0}
 
     def parse_distinct(texts: pd.Series) -> pd.Series:

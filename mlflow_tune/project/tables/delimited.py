@@ -1,4 +1,4 @@
-"""CSV and other delimited text."""
+"""Reads CSV and other delimited text into a grid."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def read(text: bytes, notes: Notes) -> Grid:
 
 
 def _find_separator(text: bytes) -> str:
-    """The one that splits most of the first rows alike."""
+    """Return the separator that splits most of the first rows alike."""
     agreement = {separator: _agreement(text, separator) for separator in _SEPARATORS}
     best = max(agreement, key=agreement.__getitem__)
     if agreement[best] <= 0.5 and _agreement(text, " ") > max(0.5, 2 * agreement[best]):
@@ -64,7 +64,7 @@ def _until_error(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _names(header: Row, below: list[Row]) -> tuple[list[str], int]:
-    """A name for each field of the rows, and how many fields a row needs."""
+    """Return a name for each field of the rows, and how many fields a row needs."""
     names = list(header.cells)
     while names and not names[-1]:
         names.pop()
@@ -78,7 +78,7 @@ def _names(header: Row, below: list[Row]) -> tuple[list[str], int]:
 
 
 def _start_with_row_names(rows: list[Row], width: int) -> bool:
-    """R numbers its rows in a first column for which the header has no field."""
+    """Return whether the rows start with R's row numbers, for which the header has no field."""
     rows = [row for row in rows if len(row.cells) == width]
     numbered = [row.cells[0] for row in rows] == [str(n + 1) for n in range(len(rows))]
     return numbered and any(row.cells[-1] for row in rows)
@@ -87,7 +87,10 @@ def _start_with_row_names(rows: list[Row], width: int) -> bool:
 def _regular_body(
     text: bytes, separator: str, header: Row, width: int
 ) -> tuple[list[Cells], Places] | None:
-    """The rows, read several times as fast by Arrow, if each has `width` fields."""
+    """Read the rows with Arrow, which is several times as fast, or return None if it cannot.
+
+    Each row must have `width` fields.
+    """
     start = _after_line(text, header.last_line)
     padded_quotes = (f'{before} "'.encode() for before in (separator, "\n", "\r"))
     if separator == " " or any(text.find(each, start - 1) >= 0 for each in padded_quotes):
@@ -114,7 +117,7 @@ def _regular_body(
 
 
 def _is_well_quoted(body: pa.Buffer, separator: str) -> bool:
-    """Arrow lets a quote that is never closed swallow the rows after it."""
+    """Return whether every quote is closed. Arrow lets an open one swallow the rows after it."""
     ends = rf"\x{ord(separator):02x}\r\n"
     field = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*)?'
     offsets = pa.py_buffer(np.array([0, body.size], dtype=np.int64))

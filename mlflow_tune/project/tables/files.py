@@ -1,4 +1,4 @@
-"""A file's bytes: unpacked, within the size limit, and decoded."""
+"""Gets a file's bytes: unpacks them, within the size limit, and decodes them."""
 
 import bz2
 import gzip
@@ -41,7 +41,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def unpacked(path: Path) -> bytes:
-    """The content of a plain or compressed file. A workbook, itself a zip, stays whole."""
+    """Return the content of a plain or compressed file. A workbook, itself a zip, stays whole."""
     _check_size(path.stat().st_size)
     start = first_bytes(path)
     try:
@@ -61,7 +61,7 @@ def is_workbook(content: bytes) -> bool:
 
 
 def as_utf8(content: bytes, encoding: str | None) -> bytes:
-    """Text as UTF-8 without a byte-order mark, which is what Arrow reads."""
+    """Return text as UTF-8 without a byte-order mark, which is what Arrow reads."""
     encoding = encoding or "UTF-8"
     try:
         text = content.decode(encoding).removeprefix("\ufeff").encode()
@@ -95,7 +95,7 @@ def _unzipped(path: Path) -> bytes:
 
 
 def _is_visible_file(name: str) -> bool:
-    """macOS adds a hidden twin of each file to the archives it makes."""
+    """Return whether an archive's entry is a file, and not the hidden twin that macOS adds."""
     return not name.endswith("/") and not PurePosixPath(name).name.startswith(".")
 
 
@@ -118,7 +118,7 @@ def _check_size(size: int) -> None:
 
 
 def check_cells(count: int) -> None:
-    """For formats in which a small file can stand for a huge table."""
+    """Refuse a table of too many cells. In some formats a small file stands for a huge table."""
     if count > MAX_CELLS:
         raise InputError(
             f"The table has {count:,} cells, and the limit is {MAX_CELLS:,}. "

@@ -1,4 +1,4 @@
-"""Which reader a file needs. Its content decides, since exports are often misnamed."""
+"""Reads a file with the reader that its content needs, since exports are often misnamed."""
 
 from dataclasses import replace
 from pathlib import Path

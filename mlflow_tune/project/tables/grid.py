@@ -37,7 +37,7 @@ class Grid:
 
 
 def gather(rows: Iterable[Row], width: int, unit: str) -> tuple[list[Cells], Places]:
-    """Columns from rows of `width` cells, in batches so that few Python strings live at once."""
+    """Gather rows of `width` cells into columns, in batches so that few strings live at once."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines: list[int] = []
     remaining = iter(rows)
@@ -55,7 +55,7 @@ def gather(rows: Iterable[Row], width: int, unit: str) -> tuple[list[Cells], Pla
 
 
 def evened(rows: Iterable[Row], width: int, needed: int) -> Iterator[Row]:
-    """Rows of `width` cells, of which the first `needed` must be there.
+    """Yield the rows with `width` cells each, of which the first `needed` must be in the file.
 
     Cells cannot be matched to columns in a row that is too long or too short, so that is an
     error. Only lone remarks below the table, such as its source, may be short.
@@ -74,6 +74,7 @@ def evened(rows: Iterable[Row], width: int, needed: int) -> Iterator[Row]:
 
 
 def ragged(row: Row, width: int) -> InputError:
+    """Return the error for a row that has too many or too few fields."""
     count = len(row.cells)
     fix = "Quote cells that hold the separator" if count > width else "Complete or remove it"
     return InputError(

@@ -1,4 +1,4 @@
-"""Which row holds the column names, below any title, export details or group names."""
+"""Finds the row that holds the column names, below any title, export details or group names."""
 
 import re
 from collections import Counter
@@ -19,7 +19,7 @@ _YEAR = re.compile(r"\b(19|20)\d\d\b")
 
 
 def head_of(rows: Iterable[Row]) -> list[Row]:
-    """The first rows that hold anything, without padding."""
+    """Return the first rows that hold anything, without padding."""
     head: list[Row] = []
     cells = 0
     for row in islice((row for row in rows if not row.is_blank()), _HEAD_ROWS):
@@ -36,7 +36,7 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
 
 
 def usual_width(head: list[Row]) -> tuple[int, int]:
-    """The most common number of fields above one, and how many rows have it."""
+    """Return the most common number of fields above one, and how many rows have it."""
     widths = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
     return widths.most_common(1)[0] if widths else (1, 0)
 
@@ -62,13 +62,19 @@ def find_header(head: list[Row], unit: str, notes: Notes) -> Row:
 
 
 def _rows_of_words(rows: list[Row], figures: list[int]) -> list[Row]:
-    """Rows with words where the data has figures. A label with its value is not yet the data."""
+    """Return the rows above the data that have words where the data has figures.
+
+    A label with its value is not yet the data.
+    """
     above = takewhile(lambda row: _filled(row) <= 2 or not _has_figures(row, figures), rows)
     return [row for row in above if _has_words(row, figures) and not _has_figures(row, figures)]
 
 
 def _rows_apart(rows: list[Row]) -> list[Row]:
-    """In a table of text: the first row, and those after it whose cells occur nowhere else."""
+    """Return the possible headers of a table of text.
+
+    They are the first row, and those after it whose cells occur nowhere else.
+    """
     uses = Counter(entry for row in rows for entry in enumerate(row.cells) if entry[1])
     apart = takewhile(lambda row: all(uses[entry] < 2 for entry in enumerate(row.cells)), rows[1:])
     following = list(apart)
@@ -77,12 +83,15 @@ def _rows_apart(rows: list[Row]) -> list[Row]:
 
 
 def _filled(row: Row) -> int:
-    """The first cell always counts, since an index has no name."""
+    """Count a row's filled cells. The first always counts, since an index has no name."""
     return 1 + sum(map(bool, row.cells[1:]))
 
 
 def _merit(row: Row, width: int, filled_lines: set[int]) -> tuple[int, ...]:
-    """Titles have the wrong width, group names repeat or leave gaps, and details stand apart."""
+    """Return a key by which the likeliest header is the greatest.
+
+    Titles have the wrong width, group names repeat or leave gaps, and details stand apart.
+    """
     next_lines = range(row.last_line + 1, row.last_line + 6)
     return (
         not any(row.cells[width:]),
@@ -114,7 +123,7 @@ def _has_words(row: Row, columns: list[int]) -> bool:
 
 
 def _are_headings(cells: list[str]) -> bool:
-    """Whether figures are names: positions, years, dates or wavelengths, which come in order."""
+    """Return whether figures are column names: positions, years, dates or wavelengths in order."""
     cells = list(filter(None, cells))
     keys = [[int(part) for part in re.findall(r"\d{1,18}", cell)] for cell in cells]
     in_order = all(a < b for a, b in pairwise(keys)) or all(a > b for a, b in pairwise(keys))

@@ -14,7 +14,7 @@ MAX_CELL_LENGTH = 2**24
 
 @contextmanager
 def long_fields() -> Iterator[None]:
-    """The reader's own limit, which is global, is too low for a column of documents."""
+    """Raise the CSV reader's global limit on a field, which is too low for whole documents."""
     before = csv.field_size_limit(MAX_CELL_LENGTH)
     try:
         yield
@@ -23,6 +23,7 @@ def long_fields() -> Iterator[None]:
 
 
 def records(text: bytes, separator: str, **dialect: Any) -> Iterator[Row]:
+    """Yield the rows of delimited text, each with the lines of the file that it spans."""
     dialect |= {"delimiter": separator, "skipinitialspace": True}
     held: list[str] = []
 

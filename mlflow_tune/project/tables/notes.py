@@ -6,7 +6,7 @@ _LISTED = 6
 
 
 class Notes:
-    """One sentence for each thing done, however many columns or lines it was done to."""
+    """Collects one sentence for each thing done, however many columns or lines it was done to."""
 
     def __init__(self) -> None:
         self._subjects: dict[str, list[str]] = {}

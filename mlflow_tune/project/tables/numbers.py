@@ -1,4 +1,4 @@
-"""Numbers in any spelling, parsed exactly."""
+"""Reads numbers in any spelling, and parses them exactly."""
 
 from collections import Counter
 from dataclasses import replace
@@ -30,7 +30,7 @@ _KEEP_AS_TEXT = "(--text COLUMN keeps them)"
 
 
 def number_readings(column: Column, some: Cells) -> Readings | None:
-    """None unless the column holds numbers. `some` is a sample of its cells."""
+    """Return the ways to read a column as numbers, or None. `some` is a sample of its cells."""
     if _parse(some) is not None and (plain := _parse(column.cells)) is not None:
         could_be_thousands = pa.types.is_floating(plain.type) and _fits(some, ",")
         if column.stored_numbers or not could_be_thousands:
@@ -54,7 +54,10 @@ def number_readings(column: Column, some: Cells) -> Readings | None:
 
 
 def _parse(cells: Cells) -> Cells | None:
-    """Plain numbers as int64 or float64. Whole numbers that these would round stay text."""
+    """Parse plain numbers as int64 or float64, or return None if some cell is not one.
+
+    Whole numbers that these types would round stay text.
+    """
     try:
         if not _are_whole(cells[:100]) or not _are_whole(cells):
             return cells.cast(pa.float64())
@@ -106,7 +109,7 @@ def _plain_readings(column: Column, numbers: Cells) -> Readings:
 
 
 def _without_signs(cells: Cells) -> tuple[Cells, str]:
-    """Digits, marks and minus signs in ASCII, and the unit that all shared, if any."""
+    """Return the cells with ASCII digits and signs and no unit, and the unit that they shared."""
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "^[−–]", "-")
     characters = Counter("".join(sample(cells).to_pylist()))
@@ -155,7 +158,11 @@ def _read(column: Column, cells: Cells, mark: str, notes: tuple[str, ...]) -> Re
 
 
 def _with_words(column: Column, cells: Cells) -> Readings | None:
-    """Text where the words belong (1, 2, 3+, or ticket numbers); an error where they stray."""
+    """Read a column of mostly numbers as text if its words belong, and raise if they stray.
+
+    They belong in levels such as 1, 2, 3+, or in ticket numbers. Without enough numbers, return
+    None.
+    """
     filled = len(cells) - cells.null_count
     numbers = matches(cells, f"{_UNITS}(?:{'|'.join(_SPELLINGS.values())}){_UNITS}")
     if numbers.sum() <= filled / 2:

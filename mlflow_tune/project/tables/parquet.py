@@ -1,4 +1,4 @@
-"""Parquet files, and folders of them as Spark, Dask and pandas write them. Types are kept."""
+"""Reads Parquet files, and the folders that Spark, Dask and pandas write, keeping their types."""
 
 from pathlib import Path
 
@@ -31,7 +31,10 @@ def read(path: Path, notes: Notes) -> pd.DataFrame:
 
 
 def _parts(folder: Path, notes: Notes) -> list[Path]:
-    """Writers hide their bookkeeping and unfinished parts behind a leading _ or dot."""
+    """Return the Parquet files of a folder, without the hidden ones.
+
+    Writers hide their bookkeeping and unfinished parts behind a leading _ or dot.
+    """
     if any((folder / name).is_dir() for name in ("_delta_log", ".hoodie")):
         raise InputError(
             "This is a Delta or Hudi table, whose files also hold deleted rows. "
@@ -58,7 +61,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _dataset(parts: list[Path], root: Path, notes: Notes) -> ds.Dataset:
-    """With the columns of all parts: by itself, Arrow takes those of the first."""
+    """Open the parts with the columns of them all. By itself, Arrow takes those of the first."""
     dataset = ds.dataset(
         [part.as_posix() for part in parts],
         format="parquet",

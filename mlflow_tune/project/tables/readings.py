@@ -13,6 +13,8 @@ ANY = "any"
 
 @dataclass(frozen=True)
 class Reading:
+    """A column's values under one convention, with notes on what was done to get them."""
+
     values: Series
     notes: tuple[str, ...] = ()
     date_format: str | None = None
@@ -21,7 +23,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Readings:
-    """By convention: a decimal mark, a date order, or ANY where all give the same values."""
+    """Holds a column's reading under each convention that fits it.
+
+    A convention is a decimal mark, a date order, or ANY where all give the same values.
+    """
 
     by_convention: Mapping[str, Reading]
     usual: str | None = None  # what such a file means when nothing in it says otherwise
@@ -33,7 +38,7 @@ class Readings:
         return self.by_convention.keys() if len(self.by_convention) == 1 else set()
 
     def settle(self, chosen: Set[str | None], evidence: Set[str]) -> tuple[str, Reading]:
-        """The convention that holds, and the reading under it."""
+        """Return the convention that holds and its reading, or raise if nothing settles it."""
         possible = self.by_convention.keys()
         for conventions in (
             possible,
@@ -47,10 +52,12 @@ class Readings:
 
 
 def only(values: Series, *notes: str) -> Readings:
+    """Return the readings of a column that can be read in just one way."""
     return Readings({ANY: Reading(values, notes)})
 
 
 def stray_cells(column: Column, kind: str, rows: Mask) -> InputError:
+    """Return the error for the `rows` of a column that are not of its kind."""
     return InputError(
         f"Column {column.name!r} holds {kind}, but not in {column.places.first(rows)}. Correct or "
         "empty such cells, or keep the column as text with --text COLUMN (data.text in a config)."

@@ -25,7 +25,10 @@ def with_one_form(
     *,
     are_declared: bool = False,
 ) -> pd.DataFrame:
-    """With `are_declared`, the file has listed its categories, so none of them is a misspelling."""
+    """Blank the user's missing marks, join spellings of a category, and record that in `attrs`.
+
+    With `are_declared`, the file has listed its categories, so none of them is a misspelling.
+    """
     as_written = {name for typed in options.text for name in matching(typed, list(frame))}
     marks: dict[str, Any] = {
         "marks": list(options.missing),
@@ -74,7 +77,7 @@ def _has_categories(column: pd.Series) -> bool:
 
 
 def _in_one_spelling(column: pd.Series, notes: Notes) -> pd.Series:
-    """The commonest, and of equally common ones the first in the alphabet."""
+    """Give each category its commonest spelling; on a tie, the first in the alphabet."""
     counts = column.value_counts()
     usual: dict[str, str] = {}
     spelt = {
@@ -91,6 +94,6 @@ def _in_one_spelling(column: pd.Series, notes: Notes) -> pd.Series:
 
 
 def could_be_one(values: Iterable[str]) -> bool:
-    """Whether some differ only in letter case, and may be either codes or words, as `M` and `m`."""
+    """Return whether some values differ only in case and may be codes or words, as `M` and `m`."""
     unsure = (spelling_key(text).casefold() for text in values if not is_code(text))
     return max(Counter(unsure).values(), default=0) > 1

@@ -1,4 +1,4 @@
-"""What reading a data file takes and gives."""
+"""The options for reading a data file, and the table that reading gives."""
 
 from __future__ import annotations
 
@@ -14,18 +14,50 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Answers to what a file can leave open. A message names the one that a file needs."""
+    """Holds the answers to what a data file can leave open.
+
+    Most files need none. Where one is needed, the error from `read_table` names it.
+
+    Parameters
+    ----------
+    encoding : str, optional
+        The encoding of a text file, such as "cp1252". The default is UTF-8.
+    decimal : {".", ","}, optional
+        The decimal mark, for columns in which it could also separate thousands.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year, for dates that can be read in several ways.
+    sheet : str, optional
+        The sheet of a workbook. The default is the visible sheet that is by far the largest.
+    text : tuple of str, default=()
+        Columns to keep as written. Names that are not in the file are ignored. Parquet and ARFF
+        columns keep the types that the file declares.
+    missing : tuple of str, default=()
+        Further values that mean a missing cell, such as "-200".
+    """
 
     encoding: str | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
-    text: tuple[str, ...] = ()  # columns to keep as written; names not in the file are ignored
-    missing: tuple[str, ...] = ()  # further values that mean a missing cell, such as -200
+    text: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Table:
+    """Holds the data that `read_table` found in a file, with notes on how it was read.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The rows, with a type for each column. Its `attrs` record how the columns were read, so
+        that a model trained on it can read new rows in the same way.
+    notes : tuple of str, default=()
+        A sentence for each thing that was done to the file's content, such as skipping a title.
+    target : str, optional
+        The column to predict, where the format names one, as ARFF and KEEL do.
+    """
+
     frame: DataFrame
-    notes: tuple[str, ...] = ()  # what was done to the file's content, for the user
-    target: str | None = None  # where the format has one, as ARFF and KEEL do
+    notes: tuple[str, ...] = ()
+    target: str | None = None

@@ -71,7 +71,7 @@ def _rows_equal_to(values: list[str], cells: list[Cells]) -> Mask:
 
 
 def _holds_units(cells: list[Cells], row: int, next_row: int) -> bool:
-    """Whether a row has words above the next one's numbers, and no value of any text column."""
+    """Return whether a row has words above the next row's numbers, and no text column's value."""
     pairs = [(column[row].as_py(), is_figure(column[next_row].as_py())) for column in cells]
     if any(is_figure(cell) for cell, _ in pairs):
         return False
@@ -83,7 +83,7 @@ def _holds_units(cells: list[Cells], row: int, next_row: int) -> bool:
 
 
 def _footer(cells: list[Cells], rows: Mask) -> Iterator[int]:
-    """From the bottom up, the rows with a total or a remark: a label that occurs only there."""
+    """Yield, from the bottom up, the rows of totals or remarks, whose labels occur only there."""
     for row in np.flatnonzero(rows)[:0:-1][:FOOTER_ROWS]:
         filled = [(column, cell) for column in cells if (cell := column[row].as_py())]
         (column, label), *rest = filled
@@ -95,7 +95,7 @@ def _footer(cells: list[Cells], rows: Mask) -> Iterator[int]:
 
 
 def _named(names: list[str], cells: list[Cells], notes: Notes) -> Iterator[tuple[int, str]]:
-    """The positions to keep, each with the name that pandas.read_csv would give it."""
+    """Yield the positions to keep, each with the name that pandas.read_csv would give it."""
     taken = set(names)
     first_use: dict[str, int] = {}
     last_suffix: dict[str, int] = {}
@@ -127,7 +127,10 @@ def _numbered(name: str, taken: set[str], last_suffix: dict[str, int], notes: No
 
 
 def _is_index(column: Cells) -> bool:
-    """Row numbers or row labels. Dates and measurements are data, even without a name."""
+    """Return whether a column holds row numbers or row labels.
+
+    Dates and measurements are data, even without a name.
+    """
     if matches(column, r"\d+").all():
         return True
     return not is_figure(column[0].as_py()) and len(pc.unique(column)) == len(column)

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads one sheet of an Excel workbook into a grid."""
 
 import io
 from collections import defaultdict
@@ -71,7 +71,10 @@ def _size(sheet: CalamineSheet) -> int:
 
 
 def _rows(sheet: CalamineSheet, stored_numbers: set[int]) -> Iterator[Row]:
-    """Cells as text, so that numbers stored as text take the same path as those in a CSV file."""
+    """Yield a sheet's rows as text, and add the columns with decimals to `stored_numbers`.
+
+    Numbers that are stored as text thus take the same path as those in a CSV file.
+    """
     for number, values in enumerate(_unmerged(sheet), start=1):
         cells = []
         for position, value in enumerate(values):
@@ -85,7 +88,7 @@ def _rows(sheet: CalamineSheet, stored_numbers: set[int]) -> Iterator[Row]:
 
 
 def _unmerged(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    """A cell that is merged down several rows shows its value in each, but stores it once."""
+    """Yield a sheet's rows, repeating in each row the value of a cell that is merged down."""
     if sheet.start is None:
         return
     starting: defaultdict[int, dict[int, int]] = defaultdict(dict)
