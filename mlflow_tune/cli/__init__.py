@@ -1,4 +1,4 @@
-"""The command line: parse, call, print. Workflows are imported late, so `--help` is instant."""
+"""The command line: parse, call, print. Features are imported late, so `--help` is instant."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from mlflow_tune.cli.output import Output, reported
 @click.option(
     "--from-folder",
     type=click.Path(exists=True, file_okay=False),
-    help="Work as if started in this folder. MLproject passes the caller's.",
+    help="Work as if started in this folder. An MLproject uses it to pass on the user's folder.",
 )
 def main(from_folder: str | None) -> None:
     """Tune scikit-learn models, and see every candidate in MLflow.
@@ -30,9 +30,17 @@ def main(from_folder: str | None) -> None:
 @main.command(cls=Launchable)
 @click.argument("source", metavar="CONFIG.yaml|DATA")
 @flags.config
-@click.option("--dask", metavar="ADDRESS", help="Fit on the Dask cluster of this scheduler.")
-@click.option("--resume", metavar="RUN|last", help="Continue a run, fitting only what it lacks.")
-@click.option("--promote", is_flag=True, help="Make the new version champion unless it is worse.")
+@click.option(
+    "--dask", metavar="ADDRESS", help="Fit on the Dask cluster whose scheduler is at this address."
+)
+@click.option(
+    "--resume",
+    metavar="RUN|last",
+    help="Continue this run, or the experiment's newest, and fit only the candidates it lacks.",
+)
+@click.option(
+    "--promote", is_flag=True, help="Make the new version the champion, unless it is worse."
+)
 @flags.allow_new_inputs
 @reported
 def run(
@@ -46,8 +54,9 @@ def run(
 ) -> Output:
     """Search, compare, score the holdout and register the winner.
 
-    Takes a config file, a table (CSV, Parquet, xlsx, ARFF, …) or sklearn:NAME. To repeat a run,
-    give runs:/RUN/config.yaml. Options override the config.
+    Give a config file, a table (CSV, Parquet, xlsx, ARFF, …), or sklearn:NAME for one of
+    scikit-learn's data sets. To repeat a run, give runs:/RUN/config.yaml. Options override the
+    config.
     """
     config = flags.load(source, settings, tracking_uri)
 
@@ -66,7 +75,11 @@ def run(
 @flags.config
 @reported
 def init(source: str, tracking_uri: str | None, **settings: Any) -> Output:
-    """Print the config that `run` would use, commented, to edit."""
+    """Print the config that `run` would use, for you to edit.
+
+    DATA is a table or sklearn:NAME. Comments in the config explain its keys. Nothing is fitted
+    or stored.
+    """
     config = flags.load(source, settings, tracking_uri)
 
     from mlflow_tune.run import initial_config
@@ -82,7 +95,8 @@ def init(source: str, tracking_uri: str | None, **settings: Any) -> Output:
 def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which search won, and whether the difference is real.
 
-    RUN is an id, a unique id prefix or a name. A run that holds searches stands for them.
+    Each RUN is a run's id, unique id prefix or name. A run that holds several searches stands for
+    all of them.
     """
     from mlflow_tune.comparison import compare
 
@@ -96,7 +110,8 @@ def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Out
 def analyze(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which parameters mattered, and what to tune next.
 
-    RUN is a search, or a run that holds several, such as a study.
+    Each RUN is a run's id, unique id prefix or name. A run that holds several searches, such as
+    a study of many data sets, stands for all of them.
     """
     from mlflow_tune.importance import analyze
 
@@ -111,21 +126,44 @@ def _with_report(result: Any, html: Path | None) -> Output:
 
 @main.command(cls=Launchable)
 @click.argument("model")
-@click.option("--version", type=click.IntRange(1), metavar="N", help="Default: the challenger.")
-@click.option("--data", type=Path, metavar="FILE", help="Judge on this table, new to both models.")
-@click.option("--target", metavar="COLUMN", help="Of --data, for a model registered from Python.")
 @click.option(
-    "--min-gain", type=float, default=0.0, metavar="X", help="The least gain that counts."
+    "--version",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Judge this version. Default: the one with the alias `challenger`.",
+)
+@click.option(
+    "--data",
+    type=Path,
+    metavar="FILE",
+    help="Judge on this table, whose rows neither version was trained on.",
+)
+@click.option(
+    "--target",
+    metavar="COLUMN",
+    help="Take the true values from this column of --data, for a model registered from Python.",
+)
+@click.option(
+    "--min-gain",
+    type=float,
+    default=0.0,
+    metavar="X",
+    help="Promote only if the score improves by at least this much. Default: 0.",
 )
 @flags.allow_new_inputs
-@click.option("--dry-run", is_flag=True, help="Say what would happen, and move nothing.")
-@click.option("--force", metavar="REASON", help="Promote whatever the evidence, as to roll back.")
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+@click.option(
+    "--force",
+    metavar="REASON",
+    help="Promote whatever the evidence, and record this reason. Use it to roll back.",
+)
 @flags.reading
 @reported
 def promote(model: str, **settings: Any) -> Output:
-    """Move `champion` to the challenger, unless that is worse.
+    """Make the challenger the champion, unless it is worse.
 
-    Keeping the champion is a result, not a failure: the exit code is 0.
+    MODEL is the name of a registered model, and `challenger` and `champion` are aliases of its
+    versions. Keeping the champion is a result, not a failure: the exit code is 0.
     """
     from mlflow_tune.promotion import promote
 
@@ -137,7 +175,11 @@ def promote(model: str, **settings: Any) -> Output:
 @main.command(cls=Launchable)
 @reported
 def sync(tracking_uri: str | None) -> Output:
-    """Deliver the records that an outage left in this folder."""
+    """Deliver the records that an outage left in this folder.
+
+    While the tracking store is down, records wait on disk. Run this in the folder of the command
+    that was cut off. It is safe to repeat.
+    """
     from mlflow_tune.tracking.delivery import sync
 
     result = sync.sync(tracking_uri)

@@ -31,52 +31,151 @@ def _search_option(option: Any) -> tuple[str, str, str, dict[str, Any]]:
 
 
 _READING: Flags = {
-    "encoding": ("data.encoding", "NAME", "Of a text file that is not UTF-8, such as cp1252.", {}),
-    "decimal": ("data.decimal", "", "Where the file leaves it open.", _one_of(DecimalMark)),
-    "date_order": ("data.date_order", "", "Where the dates leave it open.", _one_of(DateOrder)),
-    "sheet": ("data.sheet", "NAME", "Of a workbook.", {}),
-    "text": ("data.text", "COLUMN", "Read a column as written.", {"multiple": True}),
-    "missing": ("data.missing", "VALUE", "Read this as a missing cell.", {"multiple": True}),
+    "encoding": (
+        "data.encoding",
+        "NAME",
+        "Read a text file in this encoding, such as cp1252. Default: UTF-8.",
+        {},
+    ),
+    "decimal": (
+        "data.decimal",
+        "",
+        "Use this decimal mark, where the numbers could be read either way.",
+        _one_of(DecimalMark),
+    ),
+    "date_order": (
+        "data.date_order",
+        "",
+        "Read day, month and year in this order, where the dates do not show it.",
+        _one_of(DateOrder),
+    ),
+    "sheet": ("data.sheet", "NAME", "Read this sheet of a workbook.", {}),
+    "text": (
+        "data.text",
+        "COLUMN",
+        "Read this column as text, never as numbers or dates. Can be repeated.",
+        {"multiple": True},
+    ),
+    "missing": (
+        "data.missing",
+        "VALUE",
+        "Read this value as a missing cell. Can be repeated.",
+        {"multiple": True},
+    ),
 }
 _CONFIG: Flags = {
-    "target": ("data.target", "COLUMN", "The column to predict.", {}),
-    "data": ("data.path", "PATH", "In place of the config's data.path or data.each.", {}),
+    "target": ("data.target", "COLUMN", "Predict this column.", {}),
+    "data": (
+        "data.path",
+        "PATH",
+        "Use this data in place of the config's data.path or data.each.",
+        {},
+    ),
     "model": (
         "model",
         "NAME",
-        f"{', '.join(PRESETS)}. Repeat it to compare several. Default: {DEFAULT_PRESET}.",
+        f"Tune this model: {', '.join(PRESETS)}. Repeat it to compare several. "
+        f"Default: {DEFAULT_PRESET}.",
         {"multiple": True},
     ),
     "strategy": (
         "searches",
         "NAME",
-        f"{', '.join(strategies.NAMES)}. Default: grid and random.",
+        f"Search with this strategy: {', '.join(strategies.NAMES)}. "
+        "Repeat it to compare several. Default: grid and random.",
         {"multiple": True},
     ),
-    "budget": ("budget", "N", "Candidates for each search. Default: 12.", {"type": int}),
-    "scoring": ("scoring", "NAME", "A scorer. Of several, the first selects.", {"multiple": True}),
-    "task": ("data.task", "NAME", "classification or regression.", {}),
-    "positive": ("data.positive", "LABEL", "The label that f1, recall and the like count.", {}),
-    "drop": ("data.drop", "COLUMN", "Hide a column from the model.", {"multiple": True}),
-    "keep": ("data.keep", "COLUMN", "Use a column that would be set aside.", {"multiple": True}),
-    "weight": ("data.weight", "COLUMN", "Sample weights.", {}),
-    "max_rows": ("data.max_rows", "N", "Use a sample of the rows.", {"type": int}),
-    "groups": ("cv.groups", "COLUMN", "Keep each group on one side of every split.", {}),
-    "time": ("cv.time", "COLUMN", "Always test on rows later than the training rows.", {}),
-    "gap": ("cv.gap", "LENGTH", "Time left out between the two sides, such as 30d.", {}),
-    "folds": ("cv.folds", "N", "Default: 5.", {"type": int}),
-    "holdout": ("holdout.size", "SHARE", "For the final test. Default: 0.2.", {"type": float}),
-    "seed": ("seed", "N", "Default: a new one, which is logged.", {"type": int}),
-    "jobs": ("jobs", "N", "Parallel workers; -1 is one for each core.", {"type": int}),
+    "budget": (
+        "budget",
+        "N",
+        "Try this many candidates in each search. Default: 12.",
+        {"type": int},
+    ),
+    "scoring": (
+        "scoring",
+        "NAME",
+        "Score by this metric, such as roc_auc. If it is repeated, the first picks the winner.",
+        {"multiple": True},
+    ),
+    "task": (
+        "data.task",
+        "NAME",
+        "Treat the task as classification or regression. Default: judged from the target.",
+        {},
+    ),
+    "positive": (
+        "data.positive",
+        "LABEL",
+        "Count this label as the positive class in f1, recall and the like.",
+        {},
+    ),
+    "drop": (
+        "data.drop",
+        "COLUMN",
+        "Hide this column from the model. Can be repeated.",
+        {"multiple": True},
+    ),
+    "keep": (
+        "data.keep",
+        "COLUMN",
+        "Use this column even if it would be set aside. Can be repeated.",
+        {"multiple": True},
+    ),
+    "weight": ("data.weight", "COLUMN", "Weight each row by this column.", {}),
+    "max_rows": ("data.max_rows", "N", "Use a sample of at most this many rows.", {"type": int}),
+    "groups": (
+        "cv.groups",
+        "COLUMN",
+        "Keep rows with the same value in this column on one side of every split.",
+        {},
+    ),
+    "time": (
+        "cv.time",
+        "COLUMN",
+        "Split by the times in this column, so that test rows are later than training rows.",
+        {},
+    ),
+    "gap": (
+        "cv.gap",
+        "LENGTH",
+        "With --time, leave this much time between training and test rows, such as 30d.",
+        {},
+    ),
+    "folds": ("cv.folds", "N", "Cross-validate on this many folds. Default: 5.", {"type": int}),
+    "holdout": (
+        "holdout.size",
+        "SHARE",
+        "Keep this share of the rows for the winner's final test. Default: 0.2.",
+        {"type": float},
+    ),
+    "seed": (
+        "seed",
+        "N",
+        "Seed the splits, the searches and the models. Default: a new seed, which is logged.",
+        {"type": int},
+    ),
+    "jobs": ("jobs", "N", "Fit on this many workers; -1 is one for each core.", {"type": int}),
     **{option.name: _search_option(option) for option in CONFIG_OPTIONS},
-    "experiment": ("experiment", "NAME", "Default: the data file's name.", {}),
-    "register_as": ("register_as", "NAME", "The model's name. Default: the experiment's.", {}),
-    "no_register": ("register", "", "Register nothing.", {"is_flag": True}),
+    "experiment": (
+        "experiment",
+        "NAME",
+        "Store the runs in this MLflow experiment. Default: the data file's name.",
+        {},
+    ),
+    "register_as": (
+        "register_as",
+        "NAME",
+        "Register the winner under this name. Default: the experiment's name.",
+        {},
+    ),
+    "no_register": ("register", "", "Do not register the winner.", {"is_flag": True}),
     **_READING,
 }
 
 
 def _declared(table: Flags) -> Decorator:
+    """Return a decorator that gives a command every option in `table`."""
+
     def decorate(command: Any) -> Any:
         for name, (_, value, text, settings) in reversed(table.items()):
             flag = f"--{name.replace('_', '-')}"
@@ -104,11 +203,12 @@ html = click.option(
     "--html",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     callback=_in_existing_folder,
-    help="Also write the report to this file.",
+    help="Also write the report to this HTML file.",
 )
 
 
 def load(source: str, settings: dict[str, Any], tracking_uri: str | None) -> "Config":
+    """Return the config for a config file, a table or a `runs:/` URI, with the flags applied."""
     overrides = {
         _CONFIG[name][0]: _config_value(name, value)
         for name, value in settings.items()
@@ -140,12 +240,13 @@ def _config_value(name: str, value: Any) -> Any:
 
 
 def pop_read_options(settings: dict[str, Any]) -> ReadOptions | None:
+    """Take the flags for reading a table out of `settings`. Return None if none was given."""
     given = {name: value for name in _READING if (value := settings.pop(name))}
     return ReadOptions(**given) if given else None
 
 
 def as_typed(*, without: str) -> str:
-    """The current command for a shell, less one option and any credentials."""
+    """Return the current command for a shell, less one option and any credentials."""
     from mlflow_tune.credentials import without_credentials
 
     context = click.get_current_context()

@@ -15,13 +15,18 @@ _SWITCH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 class Launchable(click.Command):
+    """A command that also understands its arguments as `mlflow run` passes them."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if os.environ.get("MLFLOW_RUN_ID"):
             args = list(self._as_by_hand([_unquoted(word) for word in args]))
         return super().parse_args(ctx, args)
 
     def _as_by_hand(self, words: list[str]) -> Iterator[str]:
-        """A launcher gives every option a value, even a flag, and has only '' for "not set"."""
+        """Yield a launcher's arguments as a person would have typed them.
+
+        A launcher gives every option a value, even a flag, and has only '' for "not set".
+        """
         options = {flag: each for each in self.params for flag in each.opts if flag[0] == "-"}
         takes_several = any(each.nargs == -1 for each in self.params)
         while words:
@@ -40,7 +45,10 @@ class Launchable(click.Command):
 
 
 def _unquoted(word: str) -> str:
-    """MLflow quotes values, so an MLproject that quotes `"{data}"` too passes the quotes on."""
+    """Remove the quotes that MLflow puts round a value.
+
+    An MLproject that quotes `"{data}"` too would otherwise pass them on.
+    """
     with suppress(ValueError, IndexError):
         if word.startswith("'") and shlex.quote(bare := shlex.split(word)[0]) == word:
             return bare
@@ -48,7 +56,7 @@ def _unquoted(word: str) -> str:
 
 
 def enter_folder(folder: str | None) -> None:
-    """`mlflow run` starts the command in the project's folder, not the one that the user is in."""
+    """Change to the user's folder, since `mlflow run` starts the command in the project's."""
     if folder:
         click.get_current_context().meta[_PROJECT_FOLDER] = Path.cwd()
         sys.path[:] = [entry or str(Path.cwd()) for entry in sys.path]
@@ -57,7 +65,7 @@ def enter_folder(folder: str | None) -> None:
 
 
 def find_source(source: str) -> str:
-    """A relative path that is not in the caller's folder may be one of the project's own files."""
+    """Return the path of a config or table: the caller's file, or else the project's own."""
     project = click.get_current_context().meta.get(_PROJECT_FOLDER)
     if project and not Path(source).exists() and (project / source).exists():
         return str(project / source)

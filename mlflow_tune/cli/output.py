@@ -29,6 +29,8 @@ _QUIET_MLFLOW = {
 
 @dataclass(frozen=True)
 class Output:
+    """Holds what a command has to print: facts for `--json`, or else pages and lines."""
+
     facts: dict[str, Any]  # for --json
     pages: Sequence[Any] = ()
     lines: Sequence[str] = ()
@@ -36,12 +38,14 @@ class Output:
 
 
 def reported(command: Callable[..., Output]) -> Callable[..., None]:
-    """Gives a command `--tracking-uri` and `--json`, and prints what it returns or raises."""
+    """Give a command `--tracking-uri` and `--json`, and print what it returns or raises."""
 
     @click.option(
-        "--tracking-uri", metavar="URI", help="Default: MLFLOW_TRACKING_URI, or ./mlflow.db."
+        "--tracking-uri",
+        metavar="URI",
+        help="Use this MLflow tracking store. Default: MLFLOW_TRACKING_URI, or else ./mlflow.db.",
     )
-    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
     @functools.wraps(command)
     def wrapper(as_json: bool, **arguments: Any) -> None:
         try:
@@ -59,6 +63,7 @@ def reported(command: Callable[..., Output]) -> Callable[..., None]:
 
 
 def _explained(error: BaseException) -> tuple[int, str]:
+    """Return the exit code and the message for an error."""
     if isinstance(error, KeyboardInterrupt):
         return 130, " ".join(["Stopped.", *getattr(error, "__notes__", [])])
     if isinstance(error, TuneError):
@@ -96,13 +101,18 @@ def _printable(text: str) -> str:
 
 
 class _Notes(logging.Handler):
+    """Prints the package's log messages on stderr, without credentials."""
+
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, since a progress bar takes stderr over to print above itself.
         print(_printable(redact(record.getMessage())), file=sys.stderr)
 
 
 def _take_over_process() -> None:
-    """For good, since C libraries flush their buffers only as the process ends."""
+    """Point the process's stdout at stderr, keeping a copy for the results, and quieten MLflow.
+
+    This is never undone, since C libraries flush their buffers only as the process ends.
+    """
     sys.stdout.flush()
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
     os.dup2(2, 1)
@@ -112,7 +122,10 @@ def _take_over_process() -> None:
 
 @contextmanager
 def _all_to_stderr() -> Iterator[None]:
-    """Whatever estimators print, from Python, from C or from a worker, stays out of the results."""
+    """Send all that is printed, logged or warned of inside the block to stderr.
+
+    So whatever estimators print, from Python, from C or from a worker, stays out of the results.
+    """
     if sys.stdout is sys.__stdout__:
         _take_over_process()
     log, notes = logging.getLogger("mlflow_tune"), _Notes()
