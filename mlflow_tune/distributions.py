@@ -1,4 +1,4 @@
-"""Distributions that search spaces need and SciPy lacks."""
+"""Distributions for search spaces: log-uniform whole numbers, and ranges by their two ends."""
 
 from numbers import Real
 from typing import Any
@@ -12,9 +12,36 @@ _LARGEST = 2**53 - 1  # beyond it, floats skip whole numbers
 
 
 def int_loguniform(low: int, high: int) -> Any:
-    """Whole numbers from `low` to `high`, both included, with each decade equally likely.
+    """Return a distribution of whole numbers in which each decade is equally likely.
 
-    Returns a frozen SciPy distribution: the floor of `loguniform(low, high + 1)`.
+    It suits counts that span orders of magnitude, such as a number of trees. A draw is the floor
+    of a draw from `scipy.stats.loguniform(low, high + 1)`.
+
+    Parameters
+    ----------
+    low : int
+        The smallest value, which is at least 1.
+    high : int
+        The largest value, which is included.
+
+    Returns
+    -------
+    frozen SciPy distribution
+        It can stand in the space of a `RandomizedSearchCV` or a `TPESearchCV`.
+
+    Raises
+    ------
+    InputError
+        Unless both are whole numbers with `1 <= low <= high < 2**53`.
+
+    Examples
+    --------
+    >>> from mlflow_tune import int_loguniform
+    >>> trees = int_loguniform(10, 999)
+    >>> trees.rvs(4, random_state=0).tolist()
+    [125, 269, 160, 122]
+    >>> print(f"{trees.cdf(99):.0%} of the draws are below 100")
+    50% of the draws are below 100
     """
     if not (_is_whole(low) and _is_whole(high) and 1 <= low <= high <= _LARGEST):
         raise InputError(
@@ -25,7 +52,7 @@ def int_loguniform(low: int, high: int) -> Any:
 
 
 def between(kind: str, low: Any, high: Any) -> Any:
-    """A distribution by its two ends, both included, whatever SciPy's arguments mean."""
+    """Return a distribution from `low` to `high`, both included, unlike SciPy's arguments."""
     if kind == "uniform":
         return stats.uniform(low, high - low)
     if kind == "randint":
@@ -58,5 +85,5 @@ class _IntLogUniform(stats.rv_discrete):
 
 
 def _span(low: Any, high: Any) -> Any:
-    """log((high + 1) / low), precise also where the two are close."""
+    """Return log((high + 1) / low), precise also where the two are close."""
     return np.log1p((high + 1 - low) / low)

@@ -16,7 +16,7 @@ _POINTS = 60
 
 @dataclass(frozen=True)
 class BudgetPoint:
-    """The best score after some candidates, with scikit-learn's sign."""
+    """Holds the best score after some candidates, with scikit-learn's sign."""
 
     candidates: int
     fit_seconds: float
@@ -26,7 +26,7 @@ class BudgetPoint:
 
 
 def curve(entry: Entry) -> list[BudgetPoint]:
-    """At every count for a small search, at a few dozen for a large one."""
+    """Return the best score by budget: at every count, or at a few dozen for a large search."""
     total = len(entry.tried)
     if not entry.scored:
         return []
@@ -36,7 +36,7 @@ def curve(entry: Entry) -> list[BudgetPoint]:
 
 
 def stage(entry: Entry, count: int) -> BudgetPoint | None:
-    """None where the record cannot say."""
+    """Return the best score after `count` candidates, or None where the record cannot say."""
     total = len(entry.tried)
     if not entry.scored:
         return None
@@ -55,12 +55,12 @@ def stage(entry: Entry, count: int) -> BudgetPoint | None:
 
 
 def drops_candidates(entry: Entry) -> bool:
-    """Halving and racing never learn what the dropped would have scored."""
+    """Tell whether a search halves or races, and so never learns what the dropped would score."""
     return entry.is_halving or any(each.dropped for each in entry.tried)
 
 
 def learns_as_it_goes(entry: Entry) -> bool:
-    """Its later candidates follow from its earlier scores, so their order is no accident."""
+    """Tell whether later candidates follow from earlier scores, so that their order matters."""
     strategy = strategies.named(entry.record.setup.strategy)
     in_rounds = strategy and not (strategy.proposes_at_once or strategy.repeats_candidates)
     return bool(in_rounds) or any(each.round for each in entry.tried)
@@ -69,7 +69,7 @@ def learns_as_it_goes(entry: Entry) -> bool:
 def expected_best(
     scores: NDArray[np.float64], total: int, count: int
 ) -> tuple[float, float, float]:
-    """The mean and the band of the best of `count` drawn from `total`, over all such draws.
+    """Return the mean and the band of the best of `count` drawn from `total`, over all draws.
 
     `scores` ascend. The other candidates failed: they use up a draw and never give the best.
     """

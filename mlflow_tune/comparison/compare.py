@@ -24,11 +24,45 @@ _log = logging.getLogger("mlflow_tune")
 
 
 class Comparison(ShownResult):
-    """Prints as a table, renders in a notebook, and is stored as the run `run_id`.
+    """Holds the result of `compare`: which search won, and whether the difference is real.
 
-    `verdict` is "clear_winner", "no_clear_difference" or "not_comparable", and `reason` says why.
-    `winner` is the search to ship, or None. `table` has a row per search; there, as on the page,
-    errors are positive numbers.
+    It prints as a table and renders in a notebook. `to_html()` returns the whole report.
+
+    Attributes
+    ----------
+    verdict : {"clear_winner", "no_clear_difference", "not_comparable"}
+        Whether one search beats every other by more than the noise of the folds.
+    reason : str
+        Why, in words.
+    winner : FinishedSearch or None
+        The search to ship: the one with the best mean, also where its lead is not clear. It has
+        `best_params_`, `best_estimator_`, `score_holdout` and `register`. None if the verdict is
+        "not_comparable".
+    table : pandas.DataFrame
+        A row for each search, in the order given. Here, as in the report, errors are positive.
+    run_id : str or None
+        The run that stores the comparison, or None if it could not be stored.
+    pictures : dict of str to Picture
+        The report's pictures by name, each with its `title`, `png` and `frame`.
+    frames : dict of str to pandas.DataFrame
+        The numbers behind each picture.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, compare
+    >>> def fitted(name, depths):
+    ...     search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": depths}, refit=False)
+    ...     return TrackedSearch(search, name=name, seed=0).fit(*load_iris(return_X_y=True))
+    >>> comparison = compare(fitted("stump", [1]), fitted("deeper", [2, 3]))
+    >>> comparison.table[["name", "n_candidates", "winner"]]
+         name  n_candidates  winner
+    0   stump             1   False
+    1  deeper             2    True
+    >>> comparison.winner.best_params_
+    {'max_depth': 3}
     """
 
     def __init__(
@@ -47,7 +81,14 @@ class Comparison(ShownResult):
         self.run_id: str | None = None  # stays so if the comparison could not be stored
 
     def to_json(self) -> dict[str, Any]:
-        """For programs: scores keep scikit-learn's sign, and one that is not finite is None."""
+        """Return the comparison as data that JSON can hold.
+
+        Returns
+        -------
+        dict
+            It has `run_id`, `verdict`, `reason`, `winner` (a name), `holdout_score`, `searches`
+            and `findings`. Scores keep scikit-learn's sign, and one that is not finite is None.
+        """
         winner = self._compared.verdict.winner
         holdout = winner.record.holdout if winner else None
         return {
@@ -62,10 +103,47 @@ class Comparison(ShownResult):
 
 
 def compare(*searches: Any, tracking_uri: str | None = None, launcher: bool = False) -> Comparison:
-    """Compare fitted searches, or stored ones by run id, id prefix or name, and store the result.
+    """Say which search won and whether the difference is real, and store that as a run.
 
-    A run that holds searches stands for all of them. With `launcher`, the result goes on the run
-    that `mlflow run` made, if there is one.
+    The best candidates of the searches are compared fold by fold, and nothing is fitted again.
+    Searches with different data, folds or scoring get the verdict "not_comparable" and no winner.
+    If the result cannot be stored, it is still returned, and a warning is logged.
+
+    Parameters
+    ----------
+    *searches : fitted search or str
+        Each is a `TrackedSearch`, a search fitted under `autolog`, or the id, unique id prefix or
+        name of a run. A run that holds searches stands for all of them.
+    tracking_uri : str, default=None
+        The store in which to look up runs and store the result; by default that of the fitted
+        searches, or else the one that MLflow would use.
+    launcher : bool, default=False
+        Whether the result goes on the run that `mlflow run` made, if there is one.
+
+    Returns
+    -------
+    Comparison
+        The verdict, the winner and the report.
+
+    Raises
+    ------
+    InputError
+        If there are fewer than two different searches, or an argument names no finished search.
+    StoreError
+        If a run has to be looked up and the store cannot be reached.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, compare
+    >>> def fitted(name, depths):
+    ...     search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": depths}, refit=False)
+    ...     return TrackedSearch(search, name=name, seed=0).fit(*load_iris(return_X_y=True))
+    >>> comparison = compare(fitted("stump", [1]), fitted("deeper", [2, 3]))
+    >>> comparison.verdict, comparison.winner.name
+    ('clear_winner', 'deeper')
     """
     found = find_searches(searches, tracking_uri)
     if len(found) < 2:
@@ -83,12 +161,15 @@ def compare(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
 
 
 def pick_winner(searches: Sequence[FinishedSearch]) -> FinishedSearch | None:
-    """The winner that a comparison will name. It draws nothing and stores nothing."""
+    """Return the winner that a comparison will name, without drawing or storing anything."""
     return _crowned(searches, judge(enter([each.record for each in searches])).winner)
 
 
 def _crowned(searches: Sequence[FinishedSearch], winner: Entry | None) -> FinishedSearch | None:
-    """Its promotion must allow for all the candidates that it was picked from."""
+    """Return the winning search, and note on it how many candidates it was picked from.
+
+    Its promotion must allow for all of them.
+    """
     if winner is None:
         return None
     search, rivals = searches[winner.position], distinct_results(each.record for each in searches)

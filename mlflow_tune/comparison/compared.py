@@ -15,7 +15,10 @@ from mlflow_tune.report.wording import Finding
 
 @dataclass(frozen=True)
 class Compared:
-    """Without a winner there is no plateau, and nothing that would put two searches on a scale."""
+    """Holds the verdict, and all that the comparison's findings, tables and pictures draw on.
+
+    Without a winner there is no plateau, and nothing that would put two searches on one scale.
+    """
 
     entries: Sequence[Entry]
     verdict: Verdict
@@ -25,17 +28,17 @@ class Compared:
 
     @property
     def ranked(self) -> list[Entry]:
-        """The winner, its rivals from the closest on, and then the rest."""
+        """Return the winner, its rivals from the closest on, and then the rest."""
         winner = [self.verdict.winner] if self.verdict.winner else []
         return list(dict.fromkeys([*winner, *self.verdict.leads, *self.entries]))
 
     @property
     def doubts_winner(self) -> bool:
-        """Whether a constant prediction does as well."""
+        """Tell whether a constant prediction may do as well as the winner."""
         return bool(self.verdict.winner and any(findings.against_constant(self.verdict.winner)))
 
     def findings(self) -> list[Finding]:
-        """Warnings first."""
+        """Return the findings that the verdict does not already give, warnings first."""
         found = (each for each in self._findings() if each.text not in self.verdict.reason)
         return sorted(found, key=lambda finding: not finding.warning)
 

@@ -21,7 +21,10 @@ _MAIN_PICTURES = 2
 def comparison_page(
     compared: Compared, model_uri: str | None = None, notes: Sequence[str] = ()
 ) -> Page:
-    """`model_uri` is that of the winner's model, and `notes` say what was done to the data."""
+    """Build the comparison's report.
+
+    `model_uri` is that of the winner's model, and `notes` say what was done to the data.
+    """
     verdict, pictures = compared.verdict, pictures_of(compared)
     summary: list[Block] = [Paragraph.of(verdict.reason)]
     if verdict.winner:

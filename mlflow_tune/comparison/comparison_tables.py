@@ -33,7 +33,7 @@ def winner_link(entry: Entry) -> Link | str:
 
 
 def frame(compared: Compared) -> pd.DataFrame:
-    """A row per search, in the order given."""
+    """Return a DataFrame with a row per search, in the order given."""
     return pd.DataFrame([_facts(compared, entry) for entry in compared.entries])
 
 
@@ -60,12 +60,18 @@ def _facts(compared: Compared, entry: Entry) -> dict[str, Any]:
 
 
 def _spread(entry: Entry) -> float:
-    """As `std_test_score`, so that the two agree wherever a reader meets them."""
+    """Return the winner's standard deviation over the folds.
+
+    It is computed as `std_test_score` is, so that the two agree wherever a reader meets them.
+    """
     return float(np.std(entry.winner_folds)) if len(entry.winner_folds) > 1 else math.nan
 
 
 def searches(compared: Compared) -> TableBlock:
-    """The winner first. Few columns, so that it fits a terminal and the artifact viewer."""
+    """Build the table of searches, with the winner first.
+
+    It has few columns, so that it fits a terminal and the artifact viewer.
+    """
     entries, metric = compared.ranked, _shared_metric(compared)
     columns: dict[str, list[object]] = {"Search": [search_link(each) for each in entries]}
     if metric is None:
@@ -114,7 +120,7 @@ def _seconds(seconds: float) -> Cell:
 
 
 def candidates(compared: Compared) -> TableBlock:
-    """Every row of every search: the winner, those that can be compared by score, then the rest."""
+    """Build the table of all candidates: the winner, the comparable ones by score, the rest."""
     pairs = [(entry, each) for entry in compared.ranked for each in entry.record.candidates]
     winner = compared.verdict.winner
     if winner:
@@ -185,6 +191,7 @@ def _note(entry: Entry, candidate: Candidate, remarks: list[str]) -> str:
 
 
 def setups(compared: Compared) -> TableBlock:
+    """Build the table of how each search ran: its model, folds, seed and wall time."""
     rows = [
         (
             search_link(entry),

@@ -15,7 +15,7 @@ _LOG_RATIO = 50
 
 @dataclass(frozen=True)
 class CoverageAxis:
-    """A parameter, as all the searches together tried it."""
+    """Describes a parameter as all the searches together tried it."""
 
     name: str
     short_name: str
@@ -25,7 +25,7 @@ class CoverageAxis:
 
 
 def axes(entries: Sequence[Entry]) -> list[CoverageAxis]:
-    """The parameters that took several values, numbers first."""
+    """Return the parameters that took several values, numeric ones first."""
     tried: dict[str, list[Value]] = {}
     for entry in entries:
         for candidate in entry.tried:
@@ -53,7 +53,7 @@ def _dimensions(entry: Entry, name: str) -> list[Dimension]:
 
 
 def edges(entry: Entry) -> Iterator[tuple[str, str]]:
-    """Each parameter whose best value lies at an end that could move, and "lower" or "upper".
+    """Yield each parameter that is best at an end that could move, with "lower" or "upper".
 
     An end says nothing if a value inside the range scores the same, or the other end as well.
     """
@@ -88,7 +88,7 @@ def _end(value: Value, dimensions: Sequence[Dimension]) -> str | None:
 
 
 def space_size(entry: Entry) -> float:
-    """How many different candidates the space holds: infinitely many if any range is continuous."""
+    """Count the different candidates in the space: infinitely many if a range is continuous."""
     return sum(map(_subspace_size, entry.record.setup.space)) or math.inf
 
 

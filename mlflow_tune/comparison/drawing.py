@@ -29,7 +29,7 @@ def score_axis(plot: Axes, entry: Entry) -> None:
 
 
 def visible_floor(scores: Sequence[float]) -> float:
-    """Where to clip the worst scores, so that a few diverged fits do not flatten the rest."""
+    """Return where to clip the worst scores, so that diverged fits do not flatten the rest."""
     best, quartile = max(scores), float(np.quantile(scores, 0.25, method="higher"))
     return max(min(scores), best - max(8 * (best - quartile), 2 * abs(best)))
 
@@ -39,7 +39,7 @@ def marker_size(points: int) -> float:
 
 
 def key(text: str, **look: Any) -> Artist:
-    """A legend's entry. The space keeps matplotlib from hiding a name that starts with `_`."""
+    """Make a legend's entry. Its space keeps matplotlib from hiding a name that starts with `_`."""
     return Line2D([], [], label=f" {style.short(text, 24)}", **{"linestyle": "", **look})
 
 
@@ -50,11 +50,11 @@ def legend(figure: Figure, entries: Iterable[Entry], *more: Artist) -> None:
 
 
 def legend_height(entries: Sequence[Entry]) -> float:
-    """In inches, beyond a first row."""
+    """Return the inches that the legend needs beyond its first row."""
     return 0.18 * (len(entries) // _LEGEND_COLUMNS)
 
 
 def value_ticks(values: Sequence[Value], most: int, length: int) -> tuple[range, list[str]]:
-    """Places and labels for values that stand at 0, 1, 2…, thinned to at most so many."""
+    """Return places and labels for values that stand at 0, 1, 2…, thinned to at most `most`."""
     places = range(0, len(values), -(-len(values) // most))
     return places, [style.short(redact(label(values[at])), length) for at in places]

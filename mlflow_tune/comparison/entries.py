@@ -13,6 +13,8 @@ from mlflow_tune.values import distinct
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """Holds one search of a comparison, and the figures that follow from its record."""
+
     name: str  # unique in the comparison
     position: int  # among the searches as they were given
     record: SearchRecord
@@ -23,7 +25,7 @@ class Entry:
 
     @cached_property
     def score(self) -> float:
-        """The winner's mean on the full folds, with scikit-learn's sign."""
+        """Return the winner's mean on the full folds, with scikit-learn's sign."""
         return self.winner.mean(self.record.metric) if self.winner else math.nan
 
     @cached_property
@@ -36,29 +38,29 @@ class Entry:
 
     @cached_property
     def tried(self) -> list[Candidate]:
-        """Each candidate once: halving's later rounds repeat those of its first."""
+        """List each candidate once, though halving's later rounds repeat those of its first."""
         return [each for each in self.record.candidates if each.round == 0 or not self.is_halving]
 
     @cached_property
     def scored(self) -> list[Candidate]:
-        """The candidates that can be set beside another search's: sound, on the full folds."""
+        """List the candidates that can be compared across searches: sound, on the full folds."""
         if self.is_halving:
             return [self.winner] if self.winner else []
         return [each for each in self.record.candidates if each.is_sound(self.record.metric)]
 
     @cached_property
     def means(self) -> dict[int, float]:
-        """Of the scored candidates, by index."""
+        """Return the mean score of each scored candidate, by its index."""
         return {each.index: each.mean(self.record.metric) for each in self.scored}
 
     @cached_property
     def tied(self) -> list[Candidate]:
-        """The candidates that score just what the winner does, the winner included."""
+        """List the candidates that score just what the winner does, the winner included."""
         return [each for each in self.scored if is_tie(self.means[each.index], self.score)]
 
     @cached_property
     def varied(self) -> dict[str, list[Value]]:
-        """The values tried, in order, of each parameter that took more than one."""
+        """Return the values tried, in order, of each parameter that took more than one."""
         names = dict.fromkeys(name for each in self.tried for name in each.params)
         values = {
             name: distinct(each.params[name] for each in self.tried if name in each.params)
@@ -85,10 +87,10 @@ def enter(records: Sequence[SearchRecord]) -> list[Entry]:
 
 
 def is_tie(a: float, b: float) -> bool:
-    """Equal but for rounding, as when the same fold scores are added in another order."""
+    """Tell whether two scores differ only by rounding, as when folds are added in another order."""
     return math.isclose(a, b, rel_tol=1e-12)
 
 
 def is_slower(seconds: float, other: float, fits: int) -> bool:
-    """By more than timings wander."""
+    """Tell whether `seconds` exceeds `other` by more than timings vary by chance."""
     return seconds > max(1.5 * other, other + 0.005 * fits)

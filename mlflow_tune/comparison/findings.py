@@ -28,7 +28,7 @@ _NUMBER = re.compile(r"-?\b\d[\d.]*(e[-+]?\d+)?")
 
 
 def about_search(entry: Entry) -> Iterator[Finding]:
-    """These hold whether or not the searches can be compared."""
+    """Yield the findings about one search, which hold whether or not it can be compared."""
     if entry.winner is None:
         yield Finding(why_no_winner(entry.record, entry.name), warning=True)
     if not entry.record.setup.repeatable:
@@ -53,7 +53,7 @@ def _failures(entry: Entry) -> Iterator[Finding]:
 
 
 def _by_reason(errors: Sequence[str]) -> str:
-    """Messages that differ only in their numbers have one reason."""
+    """Sum up errors by reason, counting messages that differ only in their numbers as one."""
     reasons: dict[str, list[str]] = {}
     for error in errors:
         reasons.setdefault(_NUMBER.sub("", error), []).append(error)
@@ -128,7 +128,7 @@ def _warnings(entry: Entry) -> Iterator[Finding]:
 
 
 def against_constant(winner: Entry) -> Iterator[Finding]:
-    """Nothing where the winner beats a constant prediction, as it should."""
+    """Yield a warning if the winner is not clearly better than a constant prediction."""
     baseline, setup = winner.record.baseline, winner.record.setup
     if len(baseline) != len(winner.winner_folds) or not all(map(math.isfinite, baseline)):
         return
@@ -154,6 +154,7 @@ def against_constant(winner: Entry) -> Iterator[Finding]:
 
 
 def unequal_budgets(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """Yield what each search would reach with the smallest budget, if their budgets differ."""
     entries = [each for each in entries if each.winner]
     counts = [len(each.tried) for each in entries]
     if len(set(counts)) > 1:
@@ -183,6 +184,7 @@ def _at_budget(entry: Entry, count: int) -> str:
 
 
 def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:
+    """Yield the plateau's extent, and its members that are simpler or cheaper than the winner."""
     winner = plateau.winner
     distinct = {
         tuple((name, value_key(value)) for name, value in sorted(each.params.items()))
@@ -213,7 +215,7 @@ def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:
 def about_coverage(
     entries: Sequence[Entry], axes: Sequence[coverage.CoverageAxis]
 ) -> Iterator[Finding]:
-    """How differently the searches spread over the numbers that several of them varied."""
+    """Yield how differently the searches spread over the numbers that several of them varied."""
     shared = [
         (axis, explorers)
         for axis in axes

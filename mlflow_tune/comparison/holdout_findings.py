@@ -9,7 +9,7 @@ from mlflow_tune.report.wording import Finding, between, counted, gap, listed, m
 
 
 def expectation(winner: Entry, candidates: int) -> str:
-    """What to expect of the winner on new rows, when it was picked from so many candidates."""
+    """Say what to expect of the winner on new rows, given how many it was picked from."""
     optimism = f"the best of {candidates:,} scores is optimistic"
     if holdout := winner.record.holdout:
         return f"{_measured(winner, holdout)} {_change(winner, holdout, optimism)}"
@@ -40,6 +40,7 @@ def _change(winner: Entry, holdout: Holdout, optimism: str) -> str:
 
 
 def about_holdouts(entries: Sequence[Entry], winner: Entry | None) -> Iterator[Finding]:
+    """Yield the rivals' holdout scores, and warn of a winner's drop or of a reused holdout."""
     scored = {each: each.record.holdout for each in entries if each.record.holdout}
     for entry, holdout in scored.items():
         if entry is not winner:

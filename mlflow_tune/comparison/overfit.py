@@ -24,10 +24,10 @@ class TrainAndTest:
 
 
 def fits(entries: Sequence[Entry], winner: Entry) -> list[TrainAndTest]:
-    """Of the candidates that have train scores.
+    """Return the train and validation scores of each candidate that has both.
 
-    One is overfitted if, from train to validation, it loses more than two standard errors and
-    more than a fifth of its gain over a constant prediction.
+    One is overfitted if, from train to validation, it loses more than two standard errors and more
+    than a fifth of its gain over a constant prediction.
     """
     baseline = winner.record.baseline
     constant = float(np.mean(baseline)) if baseline and np.isfinite(baseline).all() else 0.0
@@ -46,6 +46,7 @@ def fits(entries: Sequence[Entry], winner: Entry) -> list[TrainAndTest]:
 
 
 def in_words(fits: Sequence[TrainAndTest], winner: Entry) -> str:
+    """Say how many candidates overfit, and by how much at worst."""
     overfitted = [fit for fit in fits if fit.overfitted]
     if not overfitted:
         widest = gap(max(0, *(fit.train - fit.validation for fit in fits)))

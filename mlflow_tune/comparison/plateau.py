@@ -22,6 +22,8 @@ _COMPLEXITY = {
 
 @dataclass(frozen=True)
 class Plateau:
+    """Holds each search's candidates that the folds cannot tell from the winner."""
+
     winner: Entry
     members: dict[Entry, dict[int, Candidate]]  # by index
 
@@ -40,7 +42,10 @@ class Plateau:
 
 
 def find_plateau(entries: Sequence[Entry], winner: Entry) -> Plateau:
-    """Within one standard error of the winner, and not clearly behind it fold by fold."""
+    """Find the candidates within one standard error of the winner, and not clearly behind it.
+
+    Whether one is clearly behind is judged fold by fold.
+    """
     floor, setup = winner.score - standard_error(winner), winner.record.setup
 
     def is_level(entry: Entry, candidate: Candidate) -> bool:
@@ -61,7 +66,10 @@ def find_plateau(entries: Sequence[Entry], winner: Entry) -> Plateau:
 
 
 def standard_error(entry: Entry) -> float:
-    """Of the winner's mean. One split has no spread, but accuracy on it is a binomial share."""
+    """Return the standard error of the winner's mean.
+
+    A single split has no spread and gives 0, except for accuracy, which is a binomial share.
+    """
     scores, setup = entry.winner_folds, entry.record.setup
     if len(scores) > 1:
         return float(np.std(scores, ddof=1)) / math.sqrt(len(scores))
@@ -71,14 +79,17 @@ def standard_error(entry: Entry) -> float:
 
 
 def cheapest(plateau: Plateau, best: Candidate) -> tuple[Entry, Candidate] | None:
-    """The quickest to fit, if the winner is markedly slower."""
+    """Return the plateau's quickest candidate to fit, if the winner is markedly slower."""
     entry, quickest = min(plateau, key=lambda member: member[1].fit_seconds)
     saves_time = is_slower(best.fit_seconds, quickest.fit_seconds, len(best.folds))
     return (entry, quickest) if saves_time else None
 
 
 def simplest(plateau: Plateau, best: Candidate) -> tuple[Entry, Candidate] | None:
-    """Of the winner's model, simpler in some known way and more complex in none."""
+    """Return a candidate of the plateau that is simpler than the winner, if there is one.
+
+    It must be of the winner's model, simpler in some known way and more complex in none.
+    """
     estimator = plateau.winner.record.setup.estimator_digest
     found, bound = None, _complexity(best)
     for entry, candidate in plateau:

@@ -32,6 +32,7 @@ class Verdict:
 
 
 def judge(entries: Sequence[Entry]) -> Verdict:
+    """Pick the search with the best mean, and say whether it clearly beats every rival."""
     if found := obstacles([replace(each.record, name=each.name) for each in entries]):
         return Verdict("not_comparable", "Not comparable: no winner", " ".join(found))
     sound = sorted((each for each in entries if each.winner), key=lambda each: -each.score)

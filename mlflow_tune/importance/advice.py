@@ -21,6 +21,8 @@ STILL_RISING = 0.05  # of a curve's rise, over the last third of the range
 
 @dataclass(frozen=True)
 class Advice:
+    """Says whether to fix, tune or widen one parameter, at which values, and why."""
+
     axis: Axis
     action: Action
     levels: tuple[int, ...]  # those worth keeping, in order: one for "fix"
@@ -30,19 +32,25 @@ class Advice:
 
 
 def advise(search: SearchEffects) -> dict[str, Advice]:
-    """Largest share first. Empty where the candidates cannot carry any advice."""
+    """Return the advice for each parameter, largest share first.
+
+    It is empty where the candidates cannot support any advice.
+    """
     if search.verdict != "measured":
         return {}
     return {name: _Adviser(search, effect).advice() for name, effect in search.effects.items()}
 
 
 def good_enough(effect: Effect, noise: float) -> float:
-    """How far below the best a value may score and still be worth trying."""
+    """Return how far below the best a value may score and still be worth trying."""
     return max(noise, NEAR_BEST * effect.rise)
 
 
 def cheapest(axis: Axis, tied: Iterable[int], losses: Floats, seconds: Floats) -> int:
-    """Among levels that score alike. Where they also cost alike, the safest: their middle."""
+    """Pick the quickest to fit among levels that score alike.
+
+    Where they also cost alike, pick the safest: the middle number, or else the best score.
+    """
     levels = list(tied)
     if np.ptp(seconds[levels]) > 0.05 * seconds[levels].min():
         return min(levels, key=lambda level: seconds[level])
@@ -53,7 +61,7 @@ def cheapest(axis: Axis, tied: Iterable[int], losses: Floats, seconds: Floats) -
 
 
 def without_gaps(axis: Axis, levels: Iterable[int]) -> tuple[int, ...]:
-    """The levels, with all numbers between them and, beside a lone number, its neighbours."""
+    """Return the levels with all numbers between them and, for a lone number, its neighbours."""
     kept = set(levels)
     numbers = [level for level in kept if level < len(axis.numbers)]
     if axis.ordered and numbers:
@@ -103,12 +111,15 @@ class _Adviser:
         return self._advice("fix", (level,), evidence)
 
     def _kept(self) -> tuple[int, ...]:
-        """An average can hide a value that is best in the right company, so keep the leaders'."""
+        """Return the levels worth keeping: the good ones, and those of the leading candidates.
+
+        An average can hide a value that is best together with certain others.
+        """
         around = [side(code) for code in self.leaders for side in (math.floor, math.ceil)]
         return without_gaps(self.axis, [*self.good, *around])
 
     def _levels_off(self) -> bool:
-        """Whether paying for more than enough does no harm and no good, as with trees."""
+        """Tell whether more than enough only costs time, as with the number of trees."""
         seconds = self.effect.seconds
         enough_is_good = seconds.argmax() in self.good and seconds.argmin() not in self.good
         flat_at_the_end = any(level != seconds.argmax() for level in self.tied)
@@ -128,7 +139,7 @@ class _Adviser:
         )
 
     def _gain_at_edge(self, direction: int) -> float | None:
-        """Over the last third of the range, if the best lies at that edge and is still rising."""
+        """Return the gain over the range's last third, if that edge is best and still rising."""
         axis, noise = self.axis, self.search.noise
         others = range(len(axis.numbers), len(axis.levels))  # None may be the limit itself
         if not axis.ordered or axis.edge(direction) not in self.tied or set(others) & {*self.tied}:
@@ -155,7 +166,7 @@ class _Adviser:
 
 
 def _slope(positions: Floats, scores: Floats, noise: float) -> tuple[float, float]:
-    """Of the straight line through the scores, and the same in standard errors."""
+    """Return the slope of a straight line through the scores, and the same in standard errors."""
     if len(np.unique(positions)) < 2:
         return 0.0, 0.0
     centred = positions - positions.mean()

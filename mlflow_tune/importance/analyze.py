@@ -26,7 +26,41 @@ _log = logging.getLogger("mlflow_tune")
 
 
 class Analysis(ShownResult):
-    """It prints as a table, renders in a notebook, and is stored as the run `run_id`."""
+    """Holds the result of `analyze`: which parameters mattered, and what to try next.
+
+    It prints as a table and renders in a notebook. `to_html()` returns the whole report.
+
+    Attributes
+    ----------
+    importance : pandas.DataFrame
+        Each parameter's share of the score's variance, with a row for each search.
+    advice : dict of str to str
+        "fix", "tune" or "widen" for each parameter. It is empty where the data cannot tell.
+    suggested_space : dict or list of dict
+        The space for the next `RandomizedSearchCV`.
+    run_id : str or None
+        The run that stores the analysis, or None if it could not be stored.
+    pictures : dict of str to Picture
+        The report's pictures by name, each with its `title`, `png` and `frame`.
+    frames : dict of str to pandas.DataFrame
+        The numbers behind each picture.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from mlflow_tune import TrackedSearch, analyze
+    >>> space = {"alpha": [0.1, 0.3, 1, 3, 10, 30], "tol": [1e-4, 1e-3]}
+    >>> search = GridSearchCV(Ridge(), space, cv=3, refit=False)
+    >>> analysis = analyze(TrackedSearch(search, seed=0).fit(*load_diabetes(return_X_y=True)))
+    >>> analysis.importance.round(1)
+            alpha  tol
+    search
+    grid      1.0  0.0
+    >>> sorted(analysis.suggested_space)
+    ['alpha', 'tol']
+    """
 
     def __init__(
         self,
@@ -41,34 +75,133 @@ class Analysis(ShownResult):
 
     @property
     def importance(self) -> pd.DataFrame:
-        """Total-effect shares of the score's variance: a row per search, a column per parameter."""
+        """Return each parameter's share of the score's variance.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each search and a column for each parameter, largest share first. A share is
+            a total effect, alone and with others, so a row may sum to more than 1. It is 0 where
+            the scores differ only by noise, and NaN where the search did not vary the parameter
+            or has too few candidates to estimate it.
+        """
         return importance_frame(self._study)
 
     @property
     def advice(self) -> dict[str, str]:
-        """For each parameter: "fix", "tune" or "widen". Empty where the data cannot tell."""
+        """Return what to do with each parameter in the next search.
+
+        Returns
+        -------
+        dict of str to str
+            "fix", "tune" or "widen" for each parameter that was varied, the most important first.
+            It is empty where the data cannot tell.
+        """
         return {name: advice.action for name, advice in self._study.advice.items()}
 
     @property
     def suggested_space(self) -> Spaces:
-        """For the next `RandomizedSearchCV`. Without advice, it is the space that was searched."""
+        """Return the space for the next `RandomizedSearchCV`, with the advice applied.
+
+        Without advice, it is the space that was searched, less the values that the candidates
+        cannot speak for, such as those that always failed.
+
+        Returns
+        -------
+        dict or list of dict
+            A list of values or a distribution for each parameter; a list for several sub-spaces.
+
+        Raises
+        ------
+        InputError
+            If it holds an estimator or a function that a stored run can only name. Use
+            `space_with` then.
+        """
         return self.space_with(*self._objects)
 
     def space_with(self, *objects: Any) -> Spaces:
-        """`suggested_space`, given the estimators or functions among a stored search's values."""
+        """Return `suggested_space`, given the objects that a stored search can only name.
+
+        Parameters
+        ----------
+        *objects : estimator or callable
+            The estimators and functions among the values of the searched space.
+
+        Returns
+        -------
+        dict or list of dict
+            The suggested space, with those objects in it.
+
+        Raises
+        ------
+        InputError
+            If the space holds an object that is not among `objects`.
+        """
         return to_sklearn(self._study.suggestion, objects)
 
     def space_as_config(self) -> str:
+        """Return the suggested space as YAML, to paste into a search of a config file.
+
+        Returns
+        -------
+        str
+            The `space` key, with each parameter on one line.
+        """
         return space_as_config(self._study.suggestion)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the analysis as data that JSON can hold.
+
+        Returns
+        -------
+        dict
+            It has `run_id`, `headline`, `advice`, `evidence`, `suggested_space`, `importance`,
+            `searches`, `grid_against_random` and `failures`.
+        """
         return {"run_id": self.run_id, **summary_json(self._study)}
 
 
 def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = False) -> Analysis:
-    """What mattered in fitted searches or stored runs. A study's run stands for its searches.
+    """Say which parameters mattered and what to try next, and store that as a run.
 
-    With `launcher`, the result goes on the run that `mlflow run` made, if there is one.
+    It learns from the candidates' stored scores, and fits none of them again. Searches on several
+    data sets give one piece of advice for all. If the result cannot be stored, it is still
+    returned, and a warning is logged.
+
+    Parameters
+    ----------
+    *searches : fitted search or str
+        Each is a `TrackedSearch`, a search fitted under `autolog`, or the id, unique id prefix or
+        name of a run. A run that holds searches, such as a study's, stands for all of them.
+    tracking_uri : str, default=None
+        The store in which to look up runs and store the result; by default that of the fitted
+        searches, or else the one that MLflow would use.
+    launcher : bool, default=False
+        Whether the result goes on the run that `mlflow run` made, if there is one.
+
+    Returns
+    -------
+    Analysis
+        The importance of each parameter, the advice, the next space and the report.
+
+    Raises
+    ------
+    InputError
+        If no search is given, or an argument names no finished search.
+    StoreError
+        If a run has to be looked up and the store cannot be reached.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from mlflow_tune import TrackedSearch, analyze
+    >>> space = {"alpha": [0.1, 0.3, 1, 3, 10, 30], "tol": [1e-4, 1e-3]}
+    >>> search = GridSearchCV(Ridge(), space, cv=3, refit=False)
+    >>> tracked = TrackedSearch(search, seed=0).fit(*load_diabetes(return_X_y=True))
+    >>> analyze(tracked).advice
+    {'alpha': 'widen', 'tol': 'fix'}
     """
     if not searches:
         raise InputError("analyze needs a fitted search or a run id.")
@@ -87,21 +220,27 @@ def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
 def analyze_in(
     run: OpenRun, searches: Sequence[FinishedSearch], failures: Mapping[str, str] | None = None
 ) -> Analysis:
-    """Onto a study's outer run. `failures` says, by data set, why one has no search."""
+    """Analyse the searches, and store the result on a study's outer run.
+
+    `failures` says, by data set, why one has no search.
+    """
     analysis = Analysis(searches, failures)
     _write(analysis, run)
     return analysis
 
 
 def top_advice(winner: FinishedSearch, searches: Sequence[FinishedSearch] = ()) -> str:
-    """One line, from all the searches of the winner's model. Nothing is drawn or stored."""
+    """Return one line of advice from all the searches of the winner's model.
+
+    Nothing is drawn or stored.
+    """
     model = winner.record.setup.estimator_digest
     alike = [each.record for each in searches if each.record.setup.estimator_digest == model]
     return sentences.top_line(Study.of(alike or [winner.record], {}))
 
 
 def _tried(search: Any) -> list[Any]:
-    """Only a live search still has its values as objects: a record keeps their names."""
+    """List the parameter values of a live search as objects. A record keeps only their names."""
     settings = getattr(search, "cv_results_", {}).get("params", ())
     return list({id(value): value for each in settings for value in each.values()}.values())
 

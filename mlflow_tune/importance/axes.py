@@ -20,10 +20,11 @@ MOST_NUMBERS = 21
 
 @dataclass(frozen=True)
 class Axis:
-    """Its levels are where effects are measured: numbers in order, then the other values.
+    """Numbers one parameter's levels, which are the values at which effects are measured.
 
-    A value's code is its level's position. A number between two levels gets a fraction, and since
-    the levels are quantiles of the sampling, a log scale needs no further care.
+    Numbers come first, in order, and then the other values. A value's code is its level's position.
+    A number between two levels gets a fraction, and since the levels are quantiles of the sampling,
+    a log scale needs no further care.
     """
 
     name: str
@@ -35,7 +36,7 @@ class Axis:
 
     @classmethod
     def of(cls, name: str, dimensions: Sequence[Dimension]) -> "Axis":
-        """From what each sub-space offers for the parameter."""
+        """Build the axis from what each sub-space offers for the parameter."""
         values = distinct(value for each in dimensions for value in each.values)
         listed = sorted(filter(is_number, values))
         if len(set(listed)) < len(listed):  # 1 and 1.0, as for max_features: no common scale
@@ -58,7 +59,7 @@ class Axis:
 
     @property
     def ordered(self) -> bool:
-        """Whether it has numbers enough to show a shape. Two are merely a choice."""
+        """Tell whether it has enough numbers to show a shape. Two are merely a choice."""
         return len(self.numbers) >= 3
 
     @property
@@ -66,11 +67,11 @@ class Axis:
         return all(type(value) is int for value in self.numbers)
 
     def edge(self, direction: int) -> int:
-        """The level of the lowest number for -1, and of the highest for 1."""
+        """Return the level of the lowest number for -1, and of the highest for 1."""
         return 0 if direction < 0 else len(self.numbers) - 1
 
     def beyond(self, direction: int) -> Value:
-        """A new end for the range: half its width further out, as far as the estimator allows."""
+        """Return a new end for the range: half its width further out, within the legal limits."""
         low, high = self.numbers[0], self.numbers[-1]
         edge = self.numbers[self.edge(direction)]
         if self.log:
@@ -95,7 +96,7 @@ class Axis:
         return {value_key(value): at for at, value in enumerate(self.categories, len(self.numbers))}
 
     def code(self, value: Value) -> float:
-        """NaN for a value that lies outside the axis."""
+        """Return a value's position on the axis, or NaN for one that lies outside it."""
         if not (self.numbers and is_number(value)):
             return self._category_codes.get(value_key(value), math.nan)
         positions = range(len(self.numbers))

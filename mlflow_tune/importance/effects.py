@@ -29,12 +29,15 @@ COSTLY = 1.5  # times the fit time, from a parameter's cheapest value to its dea
 
 @dataclass(frozen=True)
 class Effect:
-    """One parameter, with the others averaged out. `scores` and `seconds` are by level."""
+    """Holds what one parameter does, with the others averaged out.
+
+    `scores` and `seconds` have a value for each level.
+    """
 
     axis: Axis
     share: float
     scores: Floats
-    seconds: Floats  # of one fit; level where differences are lost in the timings' noise
+    seconds: Floats  # of one fit; flat where differences are lost in the timings' noise
     matters: bool
     codes: Floats  # of each candidate that has the parameter
     adjusted: Floats  # their scores, less what the other parameters explain
@@ -52,7 +55,7 @@ class Effect:
         return self.cost_ratio >= COSTLY
 
     def at(self, axis: Axis, by_level: Floats) -> Floats:
-        """At the levels of another search's axis; NaN where this one has no such value."""
+        """Interpolate `by_level` at the levels of another search's axis, with NaN for no value."""
         codes = [self.axis.code(value) for value in axis.levels]
         return np.asarray(np.interp(codes, range(len(by_level)), by_level))
 
@@ -68,6 +71,8 @@ class Interaction:
 
 @dataclass(frozen=True)
 class SearchEffects:
+    """Holds all that was measured of one search's parameters, and whether to trust it."""
+
     record: SearchRecord
     seen: Observations
     space: Space
@@ -79,13 +84,13 @@ class SearchEffects:
 
     @property
     def shares(self) -> dict[str, float]:
-        """Zero where the scores differ only by noise, of which no parameter deserves a share."""
+        """Return each parameter's share of the variance: 0 where scores differ only by noise."""
         real = self.verdict != "within_noise"
         return {name: effect.share * real for name, effect in self.effects.items()}
 
     @property
     def quality(self) -> float:
-        """R² of the surrogate on candidates that it did not see."""
+        """Return the R² of the surrogate on candidates that it did not see."""
         if not (self.unseen.size and np.ptp(self.seen.scores)):
             return math.nan
         return float(1 - np.mean((self.seen.scores - self.unseen) ** 2) / self.seen.scores.var())
@@ -96,6 +101,7 @@ def candidates_needed(space: Space) -> int:
 
 
 def measure(record: SearchRecord) -> SearchEffects:
+    """Fit a surrogate to a search's scores, and measure each parameter's effect on it."""
     seen = observe(record)
     space = Space.of(record.setup, seen)
     if len(seen.scores) < FEWEST_TO_FIT or not space.varied:
@@ -127,7 +133,7 @@ def _verdict(space: Space, seen: Observations, found: bool, predictive: bool) ->
 
 
 class _Models:
-    """The surrogates of one search's scores and fit times."""
+    """Holds the surrogates of one search's scores and fit times."""
 
     def __init__(self, space: Space, seen: Observations) -> None:
         self.space, self.points = space, space.encode(seen.settings)
@@ -155,7 +161,7 @@ class _Models:
         return Effect(axis, share, scores, np.exp(log_seconds), matters, codes, adjusted)
 
     def _matters(self, scores: Floats, share: float) -> bool:
-        """By its own curve or, where that is flat, through the other parameters."""
+        """Tell whether a parameter moves the score, by its own curve or through the others."""
         wiggle = 4 * self.noise / math.sqrt(len(self.points))  # of a curve that is truly flat
         least = max(self.noise + wiggle, NOTABLE_SHARE * math.sqrt(self.score.variance))
         alone = np.ptp(scores) > least
@@ -186,7 +192,7 @@ def _some_levels(axis: Axis) -> list[int]:
 
 
 def _predicts(unseen: Floats, scores: Floats) -> bool:
-    """Whether the surrogate ranks unseen candidates better than chance."""
+    """Tell whether the surrogate ranks unseen candidates better than chance."""
     if not (np.ptp(unseen) and np.ptp(scores)):
         return False
     return bool(stats.spearmanr(unseen, scores, alternative="greater").pvalue < SIGNIFICANCE)
@@ -201,5 +207,5 @@ def _noise(seen: Observations, surrogate: Surrogate) -> float:
 
 
 def _spread(residuals: Floats) -> float:
-    """A standard deviation that a few wild values do not move."""
+    """Return a standard deviation that a few wild values do not move."""
     return float(stats.median_abs_deviation(residuals, scale="normal"))

@@ -10,18 +10,23 @@ from mlflow_tune.report.wording import readable
 
 
 def in_score_units(search: SearchEffects, scores: Floats) -> Floats:
-    """With errors as positive numbers."""
+    """Return scores as people read them, with errors as positive numbers."""
     return np.asarray(readable(1.0, search.record.setup.scoring) * scores)
 
 
 def importance_frame(study: Study) -> pd.DataFrame:
-    """NaN where a search did not vary the parameter, or has too few candidates for a surrogate."""
+    """Return the shares of variance, with a row per search and a column per parameter.
+
+    A cell is NaN where the search did not vary the parameter, or has too few candidates for a
+    surrogate.
+    """
     shares = [search.shares for search in study.searches.values()]
     frame = pd.DataFrame(shares, pd.Index(study.searches, name="search"), list(study.names), float)
     return frame[frame.mean().sort_values(ascending=False, kind="stable").index]
 
 
 def curve_frame(study: Study) -> pd.DataFrame:
+    """Return the score and the fit time at each level of each parameter, by data set."""
     rows = [
         (data_set, name, *level)
         for data_set, search in study.by_data_set.items()
@@ -37,7 +42,7 @@ def curve_frame(study: Study) -> pd.DataFrame:
 
 
 def range_frame(study: Study) -> pd.DataFrame:
-    """The scores of all of a data set's candidates, widest range first."""
+    """Return the quartiles and the range of each data set's scores, widest range first."""
     rows = {}
     for name, searches in study.data_sets.items():
         metric = searches[0].record.setup.scoring.digest

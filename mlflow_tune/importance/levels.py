@@ -1,4 +1,7 @@
-"""A parameter's levels along a picture's axis: evenly, so spaced as the search sampled them."""
+"""Draws a parameter's levels along a picture's axis, and lays out a panel for each parameter.
+
+The levels stand at even steps, so the values are spaced as the search sampled them.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +19,10 @@ _CHARACTERS_ACROSS = 96  # of tick labels, in a picture's whole width
 
 
 def positions(axis: Axis, codes: Any = None) -> Floats:
-    """Of the codes, or of every level. Categories get room enough beside many numbers."""
+    """Return where to draw the codes or, without any, every level.
+
+    Categories get room enough beside many numbers.
+    """
     codes = np.arange(len(axis.levels)) if codes is None else np.asarray(codes)
     last = len(axis.numbers) - 1
     return np.asarray(
@@ -37,7 +43,10 @@ def panel_rows(count: int) -> int:
 
 
 def mark_levels(panel: "Axes", axis: Axis, margin: int = 0) -> None:
-    """`margin`: the characters that the picture spends beside its panels."""
+    """Label a panel's x axis with as many levels as fit.
+
+    `margin` is the number of characters that the picture spends beside its panels.
+    """
     from mlflow_tune.report.style import short
 
     room = (_CHARACTERS_ACROSS - margin) // panel.get_gridspec().ncols  # type: ignore[union-attr]
@@ -54,7 +63,7 @@ def mark_levels(panel: "Axes", axis: Axis, margin: int = 0) -> None:
 
 
 def draw_curve(panel: "Axes", axis: Axis, values: Floats, marker: float, **line: Any) -> None:
-    """A line over the numbers. Other values have no order, so they are points."""
+    """Draw a line over the numbers, and points for the other values, which have no order."""
     places, count = positions(axis), len(axis.numbers)
     size = marker if count < 8 else 0
     panel.plot(places[:count], values[:count], marker="o", markersize=size, **line)

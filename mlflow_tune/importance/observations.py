@@ -58,7 +58,10 @@ def observe(record: SearchRecord) -> Observations:
 
 
 def _on_equal_resources(record: SearchRecord) -> list[Candidate]:
-    """Of halving's rounds only the first is a fair sample: later ones hold its winners alone."""
+    """Return the candidates, but of a halving search only those of its first round.
+
+    Only that round is a fair sample: later ones hold its winners alone.
+    """
     return [each for each in record.candidates if each.resources is None or each.round == 0]
 
 
@@ -68,7 +71,7 @@ def _has_scores(candidate: Candidate, metric: str) -> bool:
 
 
 def _by_setting(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-    """Repeated draws count once, or a setting would be predicted from its own twin."""
+    """Group repeated draws, so that a setting is never predicted from its own repeat."""
     groups = defaultdict(list)
     for each in candidates:
         groups[frozenset((k, value_key(v)) for k, v in each.params.items())].append(each)
@@ -76,13 +79,16 @@ def _by_setting(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def _score(candidate: Candidate, metric: str, difficulty: Floats) -> float:
-    """Its mean. One that racing dropped is allowed for how hard its few folds were."""
+    """Return a candidate's mean, allowing for how hard its few folds were if racing dropped it."""
     scores = candidate.scores(metric)
     return float((scores - difficulty[: len(scores)]).mean() + difficulty.mean())
 
 
 def _floor(scores: Floats, baseline: Sequence[float]) -> float:
-    """Below a constant prediction and far below the rest, how much worse no longer matters."""
+    """Return the score below which it no longer matters how much worse a candidate is.
+
+    It is no higher than a constant prediction's, and far below the rest.
+    """
     constant, median = np.mean(baseline or [np.nan]), np.median(scores)
     if not constant < scores.max():
         return -np.inf
@@ -90,7 +96,7 @@ def _floor(scores: Floats, baseline: Sequence[float]) -> float:
 
 
 def _disagreement(table: Floats) -> tuple[float, int]:
-    """The variance of fold scores that neither candidate nor fold explains, and its freedom."""
+    """Return the variance that neither candidate nor fold explains, and its degrees of freedom."""
     freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
     centred = table - table.mean(axis=0)
     residuals = centred - centred.mean(axis=1, keepdims=True)
@@ -103,7 +109,7 @@ def _fold_noise(table: Floats) -> float:
 
 
 def _folds_agree(table: Floats) -> bool:
-    """The F test of a two-way analysis of variance, by candidate and fold."""
+    """Tell whether the folds agree that candidates differ, by a two-way analysis of variance."""
     variance, freedom = _disagreement(table)
     if not freedom:
         return bool(np.ptp(table.mean(axis=1)) > 0)  # one split cannot show that it is noise

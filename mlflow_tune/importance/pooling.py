@@ -24,7 +24,10 @@ SERVED = 0.9  # of the data sets: the advice does not bend to every odd one
 
 
 def pool(searches: Sequence[SearchEffects]) -> dict[str, Advice]:
-    """From one search for each data set. The first gives the levels that the advice speaks of."""
+    """Return one piece of advice for each parameter, given one search for each data set.
+
+    The first search gives the levels that the advice speaks of.
+    """
     if len(searches) == 1 or not any(each.verdict == "measured" for each in searches):
         return advise(searches[0])
     witnesses = [(each, advise(each)) for each in searches if each.verdict != "too_few"]
@@ -33,7 +36,10 @@ def pool(searches: Sequence[SearchEffects]) -> dict[str, Advice]:
 
 
 class _Pool:
-    """The arrays have a row for each data set and a column for each level."""
+    """Weighs what all the data sets say of one parameter.
+
+    Its arrays have a row for each data set and a column for each level.
+    """
 
     def __init__(
         self, axis: Axis, witnesses: Sequence[tuple[SearchEffects, Mapping[str, Advice]]]
@@ -74,9 +80,10 @@ class _Pool:
         return self._advice(action, kept, f"Holds a near-best value on {served}.")
 
     def _settled(self) -> bool:
-        """Values that are each near the best still lose together, so what often matters is tuned.
+        """Tell whether the parameter may be fixed at one value for all data sets.
 
-        That leaves choices, and what most data sets fix because more of it only costs time.
+        Values that are each near the best still lose together, so what often matters is tuned. That
+        leaves choices, and what most data sets fix because more of it only costs time.
         """
         count = len(self.effects)
         if sum(vote.action != "fix" for vote in self.votes) > count / 2:
@@ -95,7 +102,7 @@ class _Pool:
         return self._advice("fix", (level,), evidence)
 
     def _cover(self) -> list[int]:
-        """The levels that suit most data sets where it matters, and then enough for the rest."""
+        """Return the levels that suit most data sets where it matters, and enough for the rest."""
         serves = self.serves[self.matters]
         kept = np.flatnonzero(serves.sum(axis=0) > len(serves) / 2).tolist()
         for _ in serves:

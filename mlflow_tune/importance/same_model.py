@@ -12,7 +12,7 @@ from mlflow_tune.stats.fairness import obstacles
 
 
 def joined(host: SearchEffects, searches: Sequence[SearchEffects]) -> SearchEffects:
-    """The host with every candidate of the others that lies in its space."""
+    """Measure the host again, with every candidate of the other searches that lies in its space."""
     names, candidates = [host.record.name], list(host.record.candidates)
     for guest in (each.record for each in searches if each is not host):
         inside = [each for each in guest.candidates if _lies_in(host.space, each)]
@@ -26,7 +26,7 @@ def joined(host: SearchEffects, searches: Sequence[SearchEffects]) -> SearchEffe
 
 
 def _score_alike(one: SearchRecord, other: SearchRecord) -> bool:
-    """Whether a setting would get the same score in either."""
+    """Tell whether a setting would get the same score in either search."""
     terms = [(r.setup.estimator_digest, r.setup.data.fit_params_digest) for r in (one, other)]
     halving = one.is_halving or other.is_halving
     is_edited = changed_code(one.setup.code, other.setup.code)

@@ -18,7 +18,10 @@ Branch = Mapping[str, Dimension]
 
 @dataclass(frozen=True)
 class Space:
-    """A branch is one sub-space, less the values that were never tried or always failed."""
+    """Holds the sampled space as branches, and draws points from it as the search would.
+
+    A branch is one sub-space, less the values that were never tried or always failed.
+    """
 
     branches: tuple[Branch, ...]
 
@@ -37,7 +40,7 @@ class Space:
 
     @cached_property
     def varied(self) -> list[int]:
-        """The columns of the parameters that have more than one value."""
+        """List the columns of the parameters that have more than one value."""
         return [column for column, axis in enumerate(self.axes) if len(axis.levels) > 1]
 
     @cached_property
@@ -45,7 +48,7 @@ class Space:
         return sum(map(_size, self.branches))
 
     def chooses_branch(self, column: int) -> bool:
-        """Whether its value tells the sub-spaces apart, as a kernel or a choice of model does."""
+        """Tell whether a parameter's value picks the sub-space, as a kernel or a model does."""
         axis = self.axes[column]
         offers = [branch[axis.name].values for branch in self.branches if axis.name in branch]
         differ = len({frozenset(map(value_key, values)) for values in offers}) > 1
@@ -60,7 +63,7 @@ class Space:
         return np.where(np.isnan(points), ABSENT, points)
 
     def draw(self, chance: Floats, held: Mapping[int, int] | None = None) -> Floats:
-        """Points as the search draws them, but for the columns `held` at one of their levels.
+        """Draw points as the search does, but with the columns `held` at one of their levels.
 
         `chance` holds numbers in [0, 1): a column for each axis, and a last one for the branch.
         Where no branch has the levels asked for, the points are NaN.
@@ -79,7 +82,7 @@ class Space:
         return points
 
     def sources(self, column: int) -> list[int]:
-        """The columns of `chance` that decide a parameter's value."""
+        """List the columns of `chance` that decide a parameter's value."""
         return [column, -1] if self.chooses_branch(column) else [column]
 
     def _offers(self, branch: int, held: Mapping[int, int]) -> bool:
@@ -91,13 +94,17 @@ class Space:
 
     @cached_property
     def _weights(self) -> Floats:
-        """scikit-learn samples lists as one grid. With any distribution, sub-spaces are equals."""
+        """Return how likely each branch is to be drawn, relative to the others.
+
+        scikit-learn samples lists as one grid. With any distribution, sub-spaces are equally
+        likely.
+        """
         finite = math.isfinite(self.size)
         return np.array([_size(branch) if finite else 1.0 for branch in self.branches])
 
     @cached_property
     def _options(self) -> list[dict[int, Floats]]:
-        """For each branch and column, codes that are equally likely."""
+        """Return equally likely codes for each branch and column."""
         return [
             {
                 column: np.array([axis.code(value) for value in _offered(branch[axis.name])])
@@ -117,7 +124,7 @@ def _offered(dimension: Dimension) -> Sequence[Value]:
 
 
 def _narrowed(branch: Branch, seen: Observations) -> Branch | None:
-    """None where no candidate of this sub-space worked."""
+    """Narrow a sub-space to what its candidates tried, or return None if none of them worked."""
     narrowed = {
         name: _evidenced(dimension, _values(seen.settings, name), _values(seen.failed, name))
         for name, dimension in branch.items()
@@ -130,7 +137,7 @@ def _values(settings: Sequence[Settings], name: str) -> list[Value]:
 
 
 def _evidenced(dimension: Dimension, worked: list[Value], failed: list[Value]) -> Dimension:
-    """The part of a dimension that the candidates can speak for."""
+    """Return the part of a dimension that the candidates can speak for."""
     numbers = list(filter(is_number, worked))
     low, high = min(numbers, default=math.inf), max(numbers, default=-math.inf)
     # Where fits fail beyond the rest, there is a limit. Of a distribution, one draw may be a stray.
@@ -158,7 +165,7 @@ def _evidenced(dimension: Dimension, worked: list[Value], failed: list[Value]) -
 
 
 def _inferred(settings: Sequence[Settings]) -> tuple[Branch, ...]:
-    """For a search that does not declare its space: what its candidates tried."""
+    """Build branches from what the candidates tried, for a search that declares no space."""
     by_names = defaultdict(list)
     for each in settings:
         by_names[tuple(sorted(each))].append(each)

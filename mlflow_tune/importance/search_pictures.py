@@ -22,6 +22,7 @@ _MOST_POINTS = 600
 
 
 def shares(study: Study) -> Picture:
+    """Picture each parameter's share of the score's variance as a bar."""
     by_name = pd.Series(study.lead.shares, name="share").rename_axis("parameter")
     shown = by_name.head(20)
 
@@ -53,6 +54,7 @@ def shares(study: Study) -> Picture:
 
 
 def curves(study: Study) -> Picture:
+    """Picture the score against each parameter, with the others averaged out."""
     search = study.lead
     effects = list(search.effects.values())[: levels.MOST_PARAMETERS]
 
@@ -114,6 +116,7 @@ def shade_advice(panel: "Axes", advice: Advice) -> None:
 
 
 def interaction(study: Study) -> Picture | None:
+    """Picture the strongest interaction as a heat map, or return None if it is slight."""
     search, pair = study.lead, study.lead.interaction
     if pair is None or pair.share < NOTABLE_SHARE:
         return None
@@ -144,6 +147,7 @@ def interaction(study: Study) -> Picture | None:
 
 
 def surrogate_check(study: Study) -> Picture:
+    """Picture each candidate's score against the surrogate's prediction without it."""
     search = study.lead
     scores = {"score": search.seen.scores, "predicted": search.unseen}
     frame = pd.DataFrame({name: in_score_units(search, each) for name, each in scores.items()})

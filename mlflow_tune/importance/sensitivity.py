@@ -15,7 +15,10 @@ AT_ONCE = 64  # levels, so that hundreds of categories need little memory
 
 
 class Sensitivity:
-    """Estimates by quasi-random draws, always the same ones, so that results repeat."""
+    """Estimates how a model's prediction depends on each parameter of a space.
+
+    It uses quasi-random draws, always the same ones, so that results repeat.
+    """
 
     def __init__(self, space: Space, predict: Callable[[Floats], Floats]) -> None:
         self._space, self._predict = space, predict
@@ -27,22 +30,25 @@ class Sensitivity:
         return float(self._redraw().var())
 
     def total_share(self, column: int) -> float:
-        """Sobol's total effect, by Jansen's estimator: what redrawing this one alone changes."""
+        """Return the share of variance that redrawing this parameter alone changes.
+
+        That is Sobol's total effect, by Jansen's estimator.
+        """
         return self._share((self._redraw() - self._redraw(column)) ** 2 / 2)
 
     def joint_share(self, one: int, other: int) -> float:
-        """The share that needs both: how far the effect of one depends on the other."""
+        """Return the share that needs both: how far the effect of one depends on the other."""
         effect = self._redraw() - self._redraw(one)
         effect_elsewhere = self._redraw(other) - self._redraw(one, other)
         return self._share((effect - effect_elsewhere) ** 2 / 4)
 
     def curve(self, column: int) -> Floats:
-        """The mean prediction at each level, over all that the other parameters may be."""
+        """Return the mean prediction at each level, over all values of the other parameters."""
         levels = range(len(self._space.axes[column].levels))
         return self.averages([{column: level} for level in levels])
 
     def averages(self, holds: Sequence[dict[int, int]], draws: int = CURVE_DRAWS) -> Floats:
-        """The mean prediction with each of the `holds`: levels by column."""
+        """Return the mean prediction for each of `holds`, which fixes some columns at levels."""
         scores = []
         for start in range(0, len(holds), AT_ONCE):
             some = holds[start : start + AT_ONCE]

@@ -25,13 +25,14 @@ def headline(study: Study) -> str:
 
 
 def top_line(study: Study) -> str:
-    """The headline, made to stand alone."""
+    """Return the headline as a sentence that stands alone."""
     if study.advice:
         return f"{headline(study)}."
     return f"{headline(study)}: {why_no_advice(study.lead)}."
 
 
 def instruction(advice: Advice, subject: str = "") -> str:
+    """Put advice in words, as in "tune over 2 to 8"."""
     offer = offer_of(advice)
     if isinstance(offer, Range):
         values = f"{label(offer.low)} to {label(offer.high)}"
@@ -57,7 +58,7 @@ def metric(study: Study) -> str:
 
 
 def basis(study: Study) -> str:
-    """What the advice rests on, and how far to trust it."""
+    """Say what the advice rests on, and how far to trust it."""
     by_data_set = list(study.by_data_set.values())
     candidates = counted(sum(len(each.seen.scores) for each in by_data_set), "candidate")
     if len(by_data_set) > 1:

@@ -19,15 +19,15 @@ from mlflow_tune.values import last_step, short_names
 
 @dataclass(frozen=True)
 class GridAgainstRandom:
-    """The winners of a grid and a random search on one data set."""
+    """Holds how a grid search's winner fared against a random search's on one data set."""
 
-    lead: float  # of the grid's, in score
+    lead: float  # of the grid's winner, in units of the score
     winner: str | None  # "grid" or "random"; None for a difference inside the noise
 
 
 @dataclass(frozen=True)
 class Study:
-    """One search is a study of one data set."""
+    """Holds the measured searches of one or more data sets, and the advice that they give."""
 
     searches: Mapping[str, SearchEffects]  # by a name that no other has
     failures: Mapping[str, str] = field(default_factory=dict)  # why a data set has no search
@@ -39,7 +39,10 @@ class Study:
 
     @cached_property
     def data_sets(self) -> dict[str, list[SearchEffects]]:
-        """Told apart by their data. A study names its searches "<data set>/<search>"."""
+        """Group the searches by their data, under each data set's name.
+
+        A study names its searches "<data set>/<search>".
+        """
         by_data: dict[str, list[str]] = defaultdict(list)
         for name, search in self.searches.items():
             by_data[search.record.setup.data.digest].append(name)
@@ -52,20 +55,20 @@ class Study:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """Each parameter that some search varied, as people read it."""
+        """Return a short name for people for each parameter that some search varied."""
         spaces = [search.space for search in self.searches.values()]
         return short_names(space.axes[column].name for space in spaces for column in space.varied)
 
     @cached_property
     def models(self) -> list[str]:
-        """First the one that did best on the most data sets."""
+        """List the models that were tuned, first the one that did best on the most data sets."""
         wins = Counter(_model(max(each, key=_standing)) for each in self.data_sets.values())
         models = dict.fromkeys(map(_model, self.searches.values()))
         return sorted(models, key=lambda model: -wins[model])
 
     @cached_property
     def by_data_set(self) -> dict[str, SearchEffects]:
-        """What the advice rests on, by data set: the searches of one model, read as one."""
+        """Return what the advice rests on: each data set's searches of one model, read as one."""
         alike = {
             name: [search for search in searches if _model(search) == self.models[0]]
             for name, searches in self.data_sets.items()
@@ -74,7 +77,7 @@ class Study:
 
     @cached_property
     def lead(self) -> SearchEffects:
-        """The search whose space the advice is applied to."""
+        """Return the search whose space the advice is applied to."""
         return max(self.by_data_set.values(), key=_telling)
 
     def effects_of(self, name: str) -> list[Effect]:
@@ -116,7 +119,7 @@ def _telling(search: SearchEffects) -> tuple[int, int, int]:
 
 
 def _grid_against_random(searches: Sequence[SearchEffects]) -> GridAgainstRandom | None:
-    """None unless one model has both searches, and they may be compared."""
+    """Compare a grid and a random search of one model, or return None if no pair is comparable."""
     ranked = sorted(searches, key=_standing, reverse=True)
     for pair in permutations(ranked, 2):
         strategies = [each.record.setup.strategy for each in pair]

@@ -24,6 +24,7 @@ _MOST_COLUMNS = 6
 
 
 def score_ranges(study: Study) -> Picture:
+    """Picture each data set's scores, from its worst candidate to its best."""
     frame = range_frame(study)
     shown = frame.head(_MOST_ROWS)
 
@@ -47,6 +48,7 @@ def score_ranges(study: Study) -> Picture:
 
 
 def share_map(study: Study) -> Picture:
+    """Picture each parameter's share of the variance in each search, as a heat map."""
     frame = importance_frame(study)
     shown = frame.sort_values(list(frame.columns), ascending=False).iloc[:_MOST_ROWS, :12]
     if len(study.searches) == len(study.data_sets):
@@ -81,6 +83,7 @@ def share_map(study: Study) -> Picture:
 
 
 def overlaid_curves(study: Study) -> Picture:
+    """Picture the score against each parameter, with a line for each data set."""
     axes = _advised(study)[: levels.MOST_PARAMETERS]
     gains = {axis.name: _gains(study, axis) for axis in axes}
 
@@ -111,7 +114,10 @@ def overlaid_curves(study: Study) -> Picture:
 
 
 def small_multiples(study: Study) -> Picture:
-    """The rows share one panel per parameter, which draws many times faster than a panel each."""
+    """Picture each parameter's curve in a row for each data set.
+
+    The rows share one panel per parameter, which draws many times faster than a panel each.
+    """
     axes = _advised(study)[:_MOST_COLUMNS]
     reach = {
         name: max(effect.rise for effect in search.effects.values())
@@ -148,7 +154,10 @@ def small_multiples(study: Study) -> Picture:
 
 
 def fit_times(study: Study) -> Picture | None:
-    """Of one search too. None where no parameter is costly."""
+    """Picture the fit time against each costly parameter, or return None if there is none.
+
+    It serves a single search as well as a study.
+    """
     ratios = {
         name: float(np.median([effect.cost_ratio for effect in study.effects_of(name)]))
         for name in study.lead.effects

@@ -15,7 +15,7 @@ from mlflow_tune.values import is_number, plain, value_key
 
 @dataclass(frozen=True)
 class Range:
-    """Both ends are included."""
+    """Holds a range of numbers to draw from, with both ends included."""
 
     low: Value
     high: Value
@@ -24,13 +24,13 @@ class Range:
 
     @classmethod
     def over(cls, low: float, high: float, log: bool, integer: bool) -> "Range":
-        """Without the last digits that arithmetic leaves, as in 0.30000000000000004."""
+        """Build a range without the stray digits of arithmetic, as in 0.30000000000000004."""
         ends = [round(end) if integer else float(f"{end:.12g}") for end in (low, high)]
         return cls(ends[0], ends[1], log, integer)
 
     @property
     def kind(self) -> str:
-        """As a config spells it."""
+        """Return the name of its distribution, as a config spells it."""
         if self.integer:
             return "int_loguniform" if self.log else "randint"
         return "loguniform" if self.log else "uniform"
@@ -44,7 +44,7 @@ Spaces: TypeAlias = dict[str, Any] | list[dict[str, Any]]
 
 
 def suggest(space: Space, advice: Mapping[str, Advice]) -> list[dict[str, Offer]]:
-    """A mapping for each sub-space that is still worth searching."""
+    """Apply the advice to the space, giving a mapping for each sub-space still worth searching."""
     columns = {axis.name: column for column, axis in enumerate(space.axes)}
     choosers = [name for name in advice if space.chooses_branch(columns[name])]
     wanted = [
@@ -59,6 +59,7 @@ def suggest(space: Space, advice: Mapping[str, Advice]) -> list[dict[str, Offer]
 
 
 def offer_of(advice: Advice) -> Offer:
+    """Return the values or the range that the advice says to try next."""
     axis = advice.axis
     if advice.action == "fix":
         return [axis.levels[advice.levels[0]]]
@@ -75,7 +76,10 @@ def offer_of(advice: Advice) -> Offer:
 
 
 def to_sklearn(branches: Sequence[Mapping[str, Offer]], objects: Iterable[Any]) -> Spaces:
-    """As `param_distributions`. `objects` holds the values that a record can only name."""
+    """Return the space as scikit-learn's `param_distributions`.
+
+    `objects` holds the values that a record can only name, such as estimators.
+    """
     known = dict(pair for each in objects for pair in _named(each))
     spaces = [
         {
@@ -88,7 +92,7 @@ def to_sklearn(branches: Sequence[Mapping[str, Offer]], objects: Iterable[Any]) 
 
 
 def _named(value: Any) -> Iterator[tuple[str, Any]]:
-    """Each object in `value`, by its digest and, since a seed changes that, by how it prints."""
+    """Yield each object in `value` by its digest and, as a seed changes that, by how it prints."""
     if isinstance(stand_in := plain(value), Opaque):
         yield from ((stand_in.digest, value), (stand_in.text, value))
     elif isinstance(value, list | tuple | dict):
@@ -116,7 +120,7 @@ def _kept(advice: Advice) -> list[Value]:
 
 
 def _counts_and_shares(axis: Axis) -> bool:
-    """Whether 0.5 and 2 may be a share and a count, between which 1.5 would be refused."""
+    """Tell whether 0.5 and 2 may be a share and a count, between which 1.5 would be refused."""
     above_one = [value for value in axis.numbers if value > 1]
     whole = bool(above_one) and all(type(value) is int for value in above_one)
     return whole and not axis.integer

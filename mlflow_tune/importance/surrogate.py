@@ -19,7 +19,10 @@ MOST_TWISTED = 16  # parameters, whose pairs grow as the square
 
 
 class SmoothSum:
-    """A smooth curve for each parameter and a twist for each pair, flat where data shows none."""
+    """Models values as a smooth curve for each parameter plus a twist for each pair.
+
+    It stays flat where the data shows no effect.
+    """
 
     def __init__(self, axes: Sequence[Axis], points: Floats, values: Floats) -> None:
         self._axes = axes
@@ -44,14 +47,15 @@ class SmoothSum:
 
 
 class Surrogate:
-    """Extra trees, each blind to one fold of the candidates, and a correction of their bias.
+    """Predicts the score of any setting, with extra trees and a correction of their bias.
 
-    Trees flatten weak effects, interactions and the ends of every range, which is where advice is
-    decided. What they miss on candidates that they did not see is smoothed and added back.
+    Each tree is blind to one fold of the candidates. Trees flatten weak effects, interactions and
+    the ends of every range, which is where advice is decided. What they miss on candidates that
+    they did not see is smoothed and added back.
     """
 
     def __init__(self, axes: Sequence[Axis], points: Floats, scores: Floats, dense: bool) -> None:
-        """`dense` says that most of the space was tried, so that little is left to guess."""
+        """Fit the model. `dense` says that most of the space was tried, leaving little to guess."""
         self._axes = axes
         # Trees treat tiny differences as none, whatever the score's unit.
         self._centre, self._scale = scores.mean(), scores.std() or 1.0
@@ -63,13 +67,13 @@ class Surrogate:
         self.residuals = scores - self.unseen - self._correction.predict(points)
 
     def predict(self, points: Floats) -> Floats:
-        """NaN for a point that is NaN: one that the space does not hold."""
+        """Predict each point's score. A point of NaN, which the space does not hold, gets NaN."""
         known = np.nan_to_num(points)
         scores = self._from_trees(known) + self._correction.predict(known)
         return np.where(np.isnan(points[:, 0]), np.nan, scores)
 
     def _grow(self, features: NDArray[np.float32], scores: Floats) -> Floats:
-        """Returns each candidate's prediction by the trees that did not see it."""
+        """Grow the trees, and return each candidate's prediction by those that did not see it."""
         chance = np.random.RandomState(0)
         fold_of = chance.permutation(len(scores)) % FOLDS
         unseen = np.zeros(len(scores))
@@ -93,7 +97,7 @@ class Surrogate:
 
 
 def _categories(axes: Sequence[Axis], points: Floats) -> Floats:
-    """A column of ones and zeros for each category, and for each parameter's absence."""
+    """Return a column of ones and zeros for each category, and for each parameter's absence."""
     columns = [
         codes[:, None] == [ABSENT, *range(len(axis.numbers), len(axis.levels))]
         for axis, codes in zip(axes, points.T, strict=True)

@@ -22,12 +22,12 @@ _ONE_SIDED = 1.645 / 1.96  # of the two-sided margin
 
 
 class Unfair(Exception):
-    """Some evidence cannot be used. The message says why, as a sentence."""
+    """Raised when some evidence cannot be used. The message says why, as a sentence."""
 
 
 @dataclass(frozen=True)
 class Training:
-    """Which rows a version from `run` learnt from. The version stores this, and no row."""
+    """Says which rows a version from `run` learnt from. The version stores this, and no row."""
 
     run_id: str  # of the outer run
     config: Mapping[str, Any]  # the keys that decide how the table is read and split
@@ -45,7 +45,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Version:
-    """A registered version. One that other tools made has neither a record nor a training."""
+    """Describes a registered version. One that other tools made has no record and no training."""
 
     name: str
     number: int
@@ -66,13 +66,16 @@ class Version:
 
     @property
     def threshold_check(self) -> str:
-        """Its name among the `checks` of some evidence."""
+        """Name the check by this version's threshold scorer, as a key of `Evidence.checks`."""
         return f"the scorer that the threshold of {self} was tuned for"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The challenger and its rival (the champion, or else a constant) on the same rows."""
+    """Holds the scores of the challenger and its rival on the same rows.
+
+    The rival is the champion or, where there is none, a constant prediction.
+    """
 
     kind: Kind
     text: str  # what they were scored on: "the 5 folds that both share"
@@ -85,16 +88,18 @@ class Evidence:
     checks: Mapping[str, "Evidence | None"] = field(default_factory=dict)
 
     def completed_by(self, other: "Evidence") -> "Evidence":
+        """Return this evidence, with the checks that it lacks taken from `other`."""
         checks = {name: found or other.checks.get(name) for name, found in self.checks.items()}
         return replace(self, checks=checks)
 
     @property
     def is_clear_loss(self) -> bool:
+        """Tell whether the challenger is behind, with no interval that reaches up to zero."""
         return self.gain.value < 0 and not self.gain.high >= 0
 
     @property
     def is_clear_gain(self) -> bool:
-        """At 95%, one-sided, since only a gain is in question."""
+        """Tell whether the gain beats luck at 95%: one-sided, as only a gain is in question."""
         gain = self.gain
         if self.kind == "folds" and math.isnan(gain.low):
             return False  # the best of several on a single split
@@ -111,12 +116,13 @@ class Decision:
 
     @property
     def moves(self) -> bool:
+        """Tell whether the `champion` alias is to move."""
         return self.outcome in ("promoted", "forced")
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What the user asks of a challenger."""
+    """Holds what the user asks of a challenger."""
 
     min_gain: float = 0.0
     allow_new_inputs: bool = False
@@ -125,6 +131,7 @@ class Rules:
 def decide(
     challenger: Version, champion: Version | None, evidence: Evidence, min_gain: float
 ) -> Decision:
+    """Apply the rules of promotion to the evidence, and give the reason for the outcome."""
     gain, rival = evidence.gain.value, str(champion or CONSTANT)
     lead = f"Version {challenger.number} scores {_against(gain)} {rival}"
     losses = [each for each in evidence.checks.values() if each and each.is_clear_loss]
@@ -149,7 +156,7 @@ def _loss(check: Evidence) -> str:
 
 
 def broken_calls(challenger: Interface, champion: Interface) -> list[str]:
-    """What would fail for the champion's callers, each as a clause."""
+    """List what would fail for the champion's callers, each as a clause."""
     sent = champion.inputs
     unsent = [
         f"{name} as a {kind}" if name in sent else name

@@ -31,7 +31,10 @@ _ROWS_OF: dict[Kind, str] = {
 def from_records(
     store: Store, challenger: Version, champion: Version | None, split: TableSplit | None = None
 ) -> Evidence:
-    """The best that needs no further file. `split` saves reading the challenger's table again."""
+    """Return the best evidence that needs no further file, or raise `Unfair`.
+
+    `split` saves reading the challenger's table again.
+    """
     sources = (
         partial(on_stored_holdout, challenger, champion),
         partial(_on_newer_table, store, challenger, champion, split),
@@ -65,7 +68,10 @@ def _settles(evidence: Evidence, champion: Version | None) -> bool:
 
 
 def _checked(evidence: Evidence, both: Sequence[Version | None], why_not: str) -> Evidence:
-    """A threshold decides what ships, so its scorer must be among the checks."""
+    """Refuse evidence that lacks a threshold's scorer, and note any other scorer that it lacks.
+
+    A threshold decides what ships, so its scorer must be among the checks.
+    """
     lacking = [name for name, check in evidence.checks.items() if check is None]
     if needed := [
         each.threshold_check for each in both if each and each.threshold_check in lacking
@@ -103,6 +109,7 @@ def _read_again(version: Version) -> TableSplit:
 def fair_rows(
     split: TableSplit, challenger: Training, champion: Training | None
 ) -> tuple[Kind, Rows]:
+    """Return the kind of evidence that the holdout gives, and its rows that neither trained on."""
     kind, unseen = unseen_rows(split, challenger, champion)
     assert split.holdout
     return kind, enough_rows(split.holdout.take(unseen))
@@ -116,6 +123,7 @@ def from_file(
     target: str | None,
     options: ReadOptions,
 ) -> Evidence:
+    """Score both versions on a file's rows, leaving out rows and groups that either has seen."""
     loaded = [load(store, each) for each in (challenger, champion) if each]
     trainings = [each.version.training for each in loaded if each.version.training]
     if len({each.target for each in trainings}) > 1:

@@ -23,7 +23,10 @@ from mlflow_tune.promotion.training_split import config_of
 
 
 def with_columns_for(models: Sequence[StoredModel], rows: Rows, config: Config) -> Rows:
-    """A champion may read columns that this run has dropped, or has not read as text."""
+    """Return the rows with every column that the models read, reading the table again if need be.
+
+    A champion may read columns that this run has dropped, or has not read as text.
+    """
     is_text = all(
         rows.X[name].dtype.kind == "O" for name in _text_columns(models) if name in rows.X
     )
@@ -39,12 +42,14 @@ def read_evidence_file(
     target: str | None,
     options: ReadOptions,
 ) -> tuple[Rows, list[str]]:
-    """Read as the first run read its own table, unless `options` say otherwise. With notes."""
+    """Return a file's rows, and notes on what was done to them.
+
+    It is read as the first of `trainings` read its own table, unless `options` say otherwise.
+    """
     data = config_of(trainings[0]).data if trainings else DataKeys(path=str(path))
     given = {key: value for key, value in asdict(options).items() if value}
-    if (
-        Path(str(data.path)).suffix != path.suffix
-    ):  # how one format was read says nothing of another
+    # How one format was read says nothing of another.
+    if Path(str(data.path)).suffix != path.suffix:
         data = data.but(encoding=None, decimal=None, date_order=None, sheet=None)
     lists = {"text": [*data.text, *options.text], "missing": [*data.missing, *options.missing]}
     data = data.but(path=str(path), **given | lists)
@@ -75,13 +80,16 @@ def _text_columns(models: Sequence[StoredModel]) -> list[str]:
 
 
 def _read(data: DataKeys, models: Sequence[StoredModel]) -> Table:
-    """What any model takes as text is read as written. Each model then converts it for itself."""
+    """Read a table, keeping as written what any model takes as text.
+
+    Each model then converts those columns for itself.
+    """
     unused = [name for name in data.drop if name not in _columns(models)]
     return read_source(data.but(drop=unused, text=[*data.text, *_text_columns(models)]))
 
 
 def _spare(frame: pd.DataFrame, models: Sequence[StoredModel]) -> str:
-    """A search from Python does not know its target's name, but one column may be left over."""
+    """Take the one column that no model reads as the target, which a Python search cannot name."""
     spare = [name for name in frame if name not in _columns(models)]
     if len(spare) != 1:
         raise InputError("Name the column that holds the true values, with --target COLUMN.")
@@ -89,7 +97,7 @@ def _spare(frame: pd.DataFrame, models: Sequence[StoredModel]) -> str:
 
 
 def _labels(column: pd.Series, estimator: Any) -> pd.Series:
-    """In the model's own type, since "1" in one file is 1 in another."""
+    """Return the true values in the model's own type, since "1" in one file is 1 in another."""
     if not is_classifier(estimator):
         return as_target(column, "regression")
     y = as_target(column, "classification")
@@ -107,7 +115,7 @@ def _labels(column: pd.Series, estimator: Any) -> pd.Series:
 
 
 def features_for(model: StoredModel, frame: pd.DataFrame) -> Any:
-    """What the served model would hand its estimator."""
+    """Return the table as the served model would hand it to its estimator."""
     named = [name for name in model.columns or () if isinstance(name, str)]
     if missing := [name for name in named if name not in frame]:
         raise ValueError(f"it needs columns that the table lacks: {', '.join(missing[:10])}")

@@ -44,7 +44,36 @@ FindEvidence = Callable[[Store, Version, Version | None], Evidence]
 
 
 class Promotion(ShownResult):
-    """The result of an attempt. A dry run has no `run_id`, and `promoted` is False."""
+    """Holds the result of `promote`: whether the champion changed, and why.
+
+    It prints as a short report and renders in a notebook. `to_html()` returns that report, and
+    `to_json()` its facts and scores.
+
+    Attributes
+    ----------
+    promoted : bool
+        Whether the `champion` alias was moved. It is always False for a dry run.
+    reason : str
+        Why, in words. For a forced promotion it is the reason that was given.
+    run_id : str or None
+        The run that records the attempt, or None for a dry run.
+    decision : Decision
+        The two versions, the evidence and the `outcome`. That is "promoted", "forced", "kept" or,
+        where the two could not be judged, "refused".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, promote
+    >>> search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]})
+    >>> tracked = TrackedSearch(search, register_as="iris", seed=0)
+    >>> tracked = tracked.fit(*load_iris(return_X_y=True))
+    >>> trial = promote("iris", dry_run=True)
+    >>> trial.promoted, trial.run_id, trial.to_json()["would_promote"]
+    (False, None, True)
+    """
 
     def __init__(self, decision: Decision, page: Page, store: Store, run_id: str | None) -> None:
         super().__init__(page, store.run_url)
@@ -54,6 +83,17 @@ class Promotion(ShownResult):
         self.reason = decision.reason
 
     def to_json(self) -> dict[str, Any]:
+        """Return the attempt as data that JSON can hold.
+
+        Returns
+        -------
+        dict
+            It has `promoted`, `would_promote`, `outcome`, `reason`, `run_id`, `model`, `version`,
+            `previous_champion`, `champion`, `evidence`, `scoring`, `challenger_score`,
+            `champion_score`, `gain`, `gain_low` and `gain_high`. Scores keep scikit-learn's sign,
+            and one that is missing or not finite is None. Before a first champion,
+            `champion_score` is that of a constant prediction.
+        """
         decision = self.decision
         before = decision.champion.number if decision.champion else None
         scores = _metrics(decision.evidence)
@@ -86,10 +126,68 @@ def promote(
     force: str | None = None,
     tracking_uri: str | None = None,
 ) -> Promotion:
-    """Make the challenger, or `version`, the champion unless fair evidence shows it to be worse.
+    """Make the challenger the champion, if fair evidence shows that it is no worse.
 
-    `data` is a file of rows that neither was trained on. `force` is a reason to move regardless.
-    With `allow_new_inputs`, the challenger may need columns that the champion does not.
+    The challenger must score no lower than the champion by the scorer that selected it, must not
+    be clearly worse by its other scorers, and must work for the champion's callers. A first
+    champion must clearly beat a constant prediction. Keeping the champion, or finding no fair
+    evidence, is a result and raises nothing. Each attempt but a dry run is stored as a run.
+
+    Judging may load both models, which runs the code in them.
+
+    Parameters
+    ----------
+    model_name : str
+        The registered model's name.
+    version : int, default=None
+        The version to judge; by default the one with the alias `challenger`.
+    data : str or path-like, default=None
+        A file of rows that neither version was trained on. By default they are judged on a
+        holdout or on folds that are fair to both.
+    target : str, default=None
+        The column of `data` that holds the true values; by default the target that the version's
+        run or the file names, or else the only column that no model reads.
+    read_options : mlflow_tune.project.tables.ReadOptions, default=None
+        How to read `data`, such as its encoding; by default as the version's run read its table.
+    min_gain : float, default=0.0
+        The least gain that promotes, in the units of the score. Below 0, it allows a loss.
+    allow_new_inputs : bool, default=False
+        Whether to promote even if the champion's callers would have to change, as when the
+        challenger needs more columns.
+    dry_run : bool, default=False
+        Whether only to say what would happen, and change and record nothing.
+    force : str, default=None
+        A reason to promote whatever the evidence, as in a rollback. It goes on the record.
+    tracking_uri : str, default=None
+        The store that holds the registry; by default the one that MLflow would use.
+
+    Returns
+    -------
+    Promotion
+        Whether the alias moved, and why.
+
+    Raises
+    ------
+    InputError
+        If the model or the version does not exist, `data` cannot be read or does not fit the
+        models, or another argument has a bad value.
+    StoreError
+        If the store cannot be reached.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, promote
+    >>> search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]})
+    >>> tracked = TrackedSearch(search, register_as="iris", seed=0)
+    >>> tracked = tracked.fit(*load_iris(return_X_y=True))
+    >>> promotion = promote("iris")  # now models:/iris@champion
+    >>> promotion.promoted
+    True
+    >>> print(promotion.reason)
+    Version 1 scores 0.6267 better than a constant prediction.
     """
     _check(model_name, data, target, min_gain, force)
     find: FindEvidence = evidence.from_records
@@ -123,6 +221,10 @@ def attempt(
     dry_run: bool = False,
     force: str | None = None,
 ) -> Promotion:
+    """Judge a version against the champion and, unless it is a dry run, act on the decision.
+
+    Without a `number`, the version is the challenger.
+    """
     challenger = versions.find_challenger(store, name, number)
 
     def against_the_champion() -> Decision:
@@ -231,7 +333,10 @@ _METRICS = ("challenger_score", "champion_score", "gain", "gain_low", "gain_high
 
 
 def _metrics(found: Evidence | None) -> dict[str, float]:
-    """With scikit-learn's signs. Where there is no champion yet, its score is the constant's."""
+    """Return the evidence's finite numbers as metrics, with scikit-learn's signs.
+
+    Where there is no champion yet, its score is the constant's.
+    """
     if found is None:
         return {}
     values = (found.challenger, found.rival, found.gain.value, found.gain.low, found.gain.high)

@@ -13,7 +13,7 @@ _TONES: dict[str, Tone] = {"promoted": "good", "kept": "neutral"}
 
 
 def promotion_page(decision: Decision, *, attempt: str) -> Page:
-    """`attempt` says who tried and when; it is empty for a dry run."""
+    """Build the report of a decision. `attempt` says who tried and when; a dry run has none."""
     name = decision.challenger.name
     blocks: list[Block] = [
         Paragraph.of(decision.reason, label="Forced" if decision.outcome == "forced" else "Reason"),
@@ -31,7 +31,7 @@ def promotion_page(decision: Decision, *, attempt: str) -> Page:
 
 
 def attempt_line(decision: Decision, day: str, experiment_id: str, run_id: str) -> str:
-    """Markdown, for the descriptions of both versions."""
+    """Sum up an attempt in a line of Markdown, for the descriptions of both versions."""
     link = escape.run_link(f"Promotion of {decision.challenger} on {day}", experiment_id, run_id)
     return f"{link}: {decision.outcome}, {_result(decision, 'became')}."
 

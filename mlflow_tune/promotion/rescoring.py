@@ -26,6 +26,8 @@ from mlflow_tune.tracking.store import Store
 
 @dataclass(frozen=True)
 class LoadedVersion:
+    """Holds a version with its model and, where they are known, the rows that it has seen."""
+
     version: Version
     model: StoredModel
     seen: SeenRows | None
@@ -42,6 +44,7 @@ class LoadedVersion:
 
 
 def load(store: Store, version: Version, *, before_refit: bool = False) -> LoadedVersion:
+    """Download a version's model or, with `before_refit`, the one scored on its holdout."""
     try:
         uri = versions.held_out_uri(store, version) if before_refit else version.uri
         return LoadedVersion(version, fetch_model(store, uri), fetch_seen_rows(store, uri))
@@ -54,6 +57,10 @@ def load(store: Store, version: Version, *, before_refit: bool = False) -> Loade
 def without_seen_rows(
     rows: Rows, loaded: Sequence[LoadedVersion], *, refuse: bool
 ) -> tuple[Rows, list[str]]:
+    """Return the rows that no model has seen, and notes on those that were left out.
+
+    With `refuse`, raise `Unfair` if the rows overlap a table that a model was trained on.
+    """
     seen, notes = np.zeros(len(rows), dtype=bool), []
     for each in loaded:
         if each.seen is None:
@@ -74,6 +81,7 @@ def without_seen_rows(
 def without_seen_groups(
     store: Store, rows: Rows, trainings: Sequence[Training]
 ) -> tuple[Rows, list[str]]:
+    """Return the rows of groups that no version trained on, and notes on those left out."""
     seen, notes = np.zeros(len(rows), dtype=bool), []
     for training in trainings:
         if training.groups is None or training.groups not in rows.X:
@@ -90,6 +98,7 @@ def without_seen_groups(
 
 
 def enough_rows(rows: Rows) -> Rows:
+    """Return the rows, or raise `Unfair` if they are too few to score."""
     if len(rows) < FEWEST_ROWS:
         raise Unfair(f"Only {len(rows)} rows are new to both, and it takes {FEWEST_ROWS}.")
     return rows
@@ -103,7 +112,10 @@ def scored(
     known_y: Any,
     notes: list[str],
 ) -> Evidence:
-    """Both by one scorer: the challenger's, since that is what the team asks for now."""
+    """Score the challenger and its rival on the rows, and return that as evidence.
+
+    Both get one scorer: the challenger's, since that is what the team asks for now.
+    """
     check_same_classes(*(each.classes for each in loaded))
     judge = next((each for each in loaded if each.model.scorer and each.version.record), None)
     if judge is None or judge.version.record is None:
@@ -130,14 +142,17 @@ def scored(
 
 
 def check_same_classes(*known: Any) -> None:
-    """One may know a rare class more. Under other names, no score of one would mean anything."""
+    """Refuse two models whose classes have different names, which no score could compare.
+
+    One of them may know more classes than the other, such as a rare one.
+    """
     classes = [set(each.tolist()) if isinstance(each, np.ndarray) else set() for each in known]
     if not (classes[0] <= classes[-1] or classes[0] >= classes[-1]):
         raise Unfair("They spell their classes differently, so callers would get other labels.")
 
 
 def _other_scorers(loaded: Sequence[LoadedVersion]) -> dict[str, tuple[Any, Scoring]]:
-    """Those that the challenger lists, and those that either one's threshold was tuned for."""
+    """Return the challenger's other scorers, and those that either's threshold was tuned for."""
     record, stored = loaded[0].version.record, loaded[0].model.other_scorers
     listed = record.other_scorings if record else ()
     scorers = {each.metric: (stored.get(each.metric), each) for each in listed}

@@ -14,14 +14,20 @@ from mlflow_tune.stats.intervals import corrected_difference, percentile_interva
 def paired_gain(
     challenger: tuple[float, Sequence[float]], rival: tuple[float, Sequence[float]]
 ) -> Estimate:
-    """Each is a score and its values on the same resamples of the same rows."""
+    """Return the challenger's gain over its rival, with a 95% interval.
+
+    Each argument is a score and its values on the same resamples of the same rows.
+    """
     with np.errstate(invalid="ignore"):
         differences = np.subtract(challenger[1], rival[1])
     return percentile_interval(challenger[0] - rival[0], differences.tolist())
 
 
 def on_stored_holdout(challenger: Version, champion: Version | None) -> Evidence | None:
-    """Needs neither the rows nor the models: each search stored its score on the same resamples."""
+    """Return the evidence of a holdout that both versions share, or None if they share none.
+
+    It needs neither the rows nor the models: each search stored its score on the same resamples.
+    """
     ours, theirs = challenger.record, champion.record if champion else None
     if not (ours and theirs and ours.holdout and theirs.holdout):
         return None
@@ -54,7 +60,10 @@ def _stored_score(record: SearchRecord, holdout: Holdout, scoring: Scoring) -> H
 
 
 def on_folds(challenger: Version, champion: Version | None) -> Evidence | None:
-    """A threshold is tuned after the search, so the folds say nothing of a model that has one."""
+    """Return the evidence of the stored fold scores, or None where they cannot be compared.
+
+    A threshold is tuned after the search, so the folds say nothing of a model that has one.
+    """
     record = challenger.record
     if not (record and record.winner) or challenger.is_thresholded:
         return None
@@ -100,10 +109,12 @@ def _fold_evidence(
 
 
 def same_task(a: Setup, b: Setup) -> bool:
+    """Tell whether two searches had the same data and the same scorer."""
     return a.data.digest == b.data.digest and a.scoring.is_same(b.scoring)
 
 
 def shares_folds(setup: Setup, training: Training | None, champion: Version) -> bool:
+    """Tell whether a search's fold scores can be set against the champion's."""
     if champion.record is None or champion.is_thresholded:
         return False
     other = champion.record.setup
@@ -116,11 +127,12 @@ def shares_folds(setup: Setup, training: Training | None, champion: Version) -> 
 
 
 def _same_rows(a: Training | None, b: Training | None) -> bool:
-    """Of one file, though the two may read different columns of it."""
+    """Tell whether both trained on the same rows of one file, whichever columns they read."""
     return bool(a and b and (a.split_digest, a.target) == (b.split_digest, b.target))
 
 
 def refit_notes(*versions: Version | None) -> tuple[str, ...]:
+    """Return a note for each version that is scored as it was before its refit on all rows."""
     return tuple(
         f"Version {each.number} went on to train on its holdout too, so the model as it was "
         "before that is the one scored here."

@@ -20,7 +20,7 @@ _SPLITTING_KEYS = {"data", "holdout", "cv", "seed"}
 
 @dataclass(frozen=True)
 class TableSplit:
-    """A table as a config reads and splits it."""
+    """Holds a table as a config reads and splits it."""
 
     config: Config
     train: Rows
@@ -28,11 +28,15 @@ class TableSplit:
 
     @classmethod
     def again(cls, training: Training) -> "TableSplit":
-        """From the file as it is now, which may have grown. None of the config's code is run."""
+        """Read and split a version's table as the file is now, which may have grown.
+
+        None of the config's code is run.
+        """
         dataset = load_dataset(config_of(training), None)
         return cls(dataset.config, *split_holdout(dataset.rows, dataset.config))
 
     def training(self, run_id: str = "", threshold: float | None = None) -> Training:
+        """Describe this split in the form that a version stores."""
         config, train = self.config, self.train
         assert config.data.path and config.data.target
         sides = [rows.y.index.to_numpy() for rows in (train, self.holdout) if rows]
@@ -67,7 +71,7 @@ def _latest(times: pd.Series | None) -> Any:
 def unseen_rows(
     split: TableSplit, challenger: Training, champion: Training | None
 ) -> tuple[Kind, NDArray[np.bool_]]:
-    """The rows of the holdout that neither trained on, and the kind of evidence that they are."""
+    """Return the kind of evidence, and a mask of the holdout's rows that neither trained on."""
     holdout, now = split.holdout, split.training()
     both = [challenger, champion] if champion else [challenger]
     if any(each.target != now.target for each in both):

@@ -39,7 +39,7 @@ def training_tags(training: Training) -> dict[str, str]:
 
 
 def aliases(store: Store, name: str) -> dict[str, int] | None:
-    """None if no model has this name."""
+    """Return the version number of each alias, or None if no model has this name."""
     try:
         model = store.client.get_registered_model(name)
     except MlflowException as error:
@@ -55,6 +55,7 @@ def find_champion(store: Store, name: str) -> Version | None:
 
 
 def find_challenger(store: Store, name: str, number: int | None) -> Version:
+    """Return the version `number` or, without one, the version with the alias `challenger`."""
     known = aliases(store, name)
     if known is None:
         models = [each.name for each in store.client.search_registered_models(max_results=1000)]
@@ -82,14 +83,17 @@ def _read(store: Store, name: str, number: int) -> Version:
 
 
 def _record(store: Store, tags: Mapping[str, str]) -> SearchRecord | None:
-    """Also of a search that has been deleted since, for as long as the store keeps it."""
+    """Read the record of a version's search, even a deleted one that the store still keeps."""
     run_id = tags.get(names.SEARCH_RUN_ID)
     run = get_run(store, run_id) if run_id else None
     return reader.read_search(store, run).record if run else None
 
 
 def held_out_uri(store: Store, version: Version) -> str:
-    """The model that was scored on the holdout: with `refit_on: all`, the one logged before."""
+    """Return the URI of the model that was scored on the holdout.
+
+    With `refit_on: all`, that is the one logged before the registered one.
+    """
     if not (version.record and version.training and version.training.refit_on_all):
         return version.uri
     record = version.record
@@ -122,7 +126,10 @@ def read_trained_groups(store: Store, training: Training) -> Hashes | None:
 
 
 def make_champion(store: Store, version: Version, instead_of: Version | None, run_id: str) -> bool:
-    """False, with nothing changed, if `instead_of` is no longer the champion."""
+    """Move `champion` to `version`, and return whether it moved.
+
+    Nothing is changed if `instead_of` is no longer the champion.
+    """
     with _alone(store, version.name, run_id):
         if (aliases(store, version.name) or {}).get(names.CHAMPION) != (
             instead_of and instead_of.number
@@ -135,7 +142,7 @@ def make_champion(store: Store, version: Version, instead_of: Version | None, ru
 
 @contextmanager
 def _alone(store: Store, name: str, run_id: str) -> Iterator[None]:
-    """Aliases have no compare-and-set, so attempts take turns.
+    """Let one attempt at a time into this block, since aliases have no compare-and-set.
 
     Each sets a tag and then reads the tags. Of two at once, at least one sees the other, and waits.
     """
@@ -158,7 +165,10 @@ def _alone(store: Store, name: str, run_id: str) -> Iterator[None]:
 
 
 def link_attempt(store: Store, version: Version, run_id: str, line: str) -> None:
-    """The tag names the latest attempt. The description lists them, for as long as they fit."""
+    """Link a version to an attempt, by a tag and by a line in its description.
+
+    The tag names the latest attempt. The description lists them all, for as long as they fit.
+    """
     where: tuple[Any, ...] = (version.name, str(version.number))
     store.client.set_model_version_tag(*where, names.PROMOTION_RUN_ID, run_id)
     description = f"{store.client.get_model_version(*where).description or ''}\n{line}\n"

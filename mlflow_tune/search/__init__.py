@@ -1,1 +1,1 @@
-"""TrackedSearch, autolog, and the story of one tracked fit."""
+"""TrackedSearch and autolog, the steps of one tracked fit, and the finished search."""

@@ -37,10 +37,39 @@ _log = logging.getLogger("mlflow_tune")
 
 
 def autolog(disable: bool = False, **options: Any) -> None:
-    """Track every search that this process fits from now on, or stop doing so.
+    """Track every scikit-learn search that this process fits from now on, or stop doing so.
 
-    Results, errors and warnings stay as they were, and a fitted search gains `run_id_`.
-    The options are those of `TrackedSearch`, except `resume`. Another call replaces them.
+    Each search is stored as a `TrackedSearch` would be, and gains the attribute `run_id_`. It
+    stays a plain search, which `compare`, `analyze`, `register` and `score_holdout` take. With the
+    default options its results, errors and warnings stay as they were. If tracking fails, the
+    search goes on untracked, and the logger `mlflow_tune` says why.
+
+    Parameters
+    ----------
+    disable : bool, default=False
+        Whether to stop tracking.
+    **options : dict
+        The keyword arguments of `TrackedSearch`, except `resume`. They apply to every search, and
+        another call replaces them all. Without `seed`, no `random_state` is set.
+
+    Raises
+    ------
+    InputError
+        If an option is unknown or has a bad value.
+
+    Examples
+    --------
+    >>> import mlflow
+    >>> import mlflow_tune
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> mlflow_tune.autolog(experiment="iris")
+    >>> search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [1, 3]})
+    >>> search = search.fit(*load_iris(return_X_y=True))
+    >>> mlflow.get_run(search.run_id_).data.params["best.max_depth"]
+    '3'
+    >>> mlflow_tune.autolog(disable=True)
     """
     if not isinstance(disable, bool):
         raise InputError(
@@ -65,6 +94,8 @@ def _tracker_for(options: dict[str, Any]) -> "_Tracker":
 
 
 def _looking_up_fit_in(tracker: "_Tracker") -> Any:
+    """Return a `__getattribute__` that sends a search's `fit` through `tracker`."""
+
     def look_up(search: Any, name: str) -> Any:
         found = object.__getattribute__(search, name)
         if name != "fit" or "fit" in vars(search) or inside_search():
@@ -81,6 +112,8 @@ def _looking_up_fit_in(tracker: "_Tracker") -> Any:
 
 @dataclass
 class _Tracker:
+    """Fits plain searches with autolog's options, and goes on untracked where tracking fails."""
+
     request: FitRequest
     seed: int | None
     retry_at: dict[str, float] = field(default_factory=dict)  # by the URI of an unreachable store
@@ -136,7 +169,10 @@ class _Tracker:
 def _usual_call(
     search: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[Any, Any, dict[str, Any]] | None:
-    """X, y and the rest; None for a wrong call, or for a subclass whose `fit` takes others."""
+    """Split the arguments of a `fit` into X, y and the rest.
+
+    Return None for a wrong call, or for a subclass whose `fit` takes other arguments.
+    """
 
     def usual(X: Any, y: Any = None, **params: Any) -> tuple[Any, Any, dict[str, Any]]:
         own = inspect.signature(type(search).fit)
@@ -163,7 +199,10 @@ def _track(
 
 
 def _arose_in_fit(error: BaseException | None) -> bool:
-    """Such an error is the script's to see. Any other came from tracking, after the fit."""
+    """Tell whether an error came from the fit itself, and so is the script's to see.
+
+    Any other came from tracking, after the fit.
+    """
     if error is None:
         return False
     frames = traceback.walk_tb(error.__traceback__)

@@ -66,5 +66,5 @@ def _score(model: Any, terms: Terms, fold: tuple[Any, Any], scorer: Any) -> Any:
 
 
 def _blank_rows(y: Any) -> Any:
-    """A constant never reads its input, so the real rows need not be copied."""
+    """Return rows of zeros: a constant never reads its input, so real rows need not be copied."""
     return np.zeros((len(y), 1))

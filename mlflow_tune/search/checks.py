@@ -36,6 +36,7 @@ _NICKNAMES = {
 
 
 def check_search(search: Any) -> None:
+    """Refuse anything but a search, and one whose scoring, space, size or names are wrong."""
     if not isinstance(search, BaseSearchCV):
         given = (
             f"the class {search.__name__}" if isinstance(search, type) else type(search).__name__
@@ -62,7 +63,7 @@ def check_scorer(name: str) -> None:
 
 
 def _unknown(kind: str, word: str, choices: Collection[str], likely: list[str]) -> InputError:
-    """A choice that is likely for a reason goes before one that merely looks alike."""
+    """Build the error for an unknown name, suggesting a `likely` choice before a look-alike."""
     if likely:
         return InputError(f"Unknown {kind} {word!r}: did you mean {' or '.join(likely[:3])}?")
     return unknown(kind, word, choices)
@@ -126,7 +127,7 @@ def _check_size(candidates: int) -> None:
 
 
 def _probes(space: SubSpace) -> Iterator[dict[str, Any]]:
-    """A few points of the space: enough to swap in each estimator that has parameters in it."""
+    """Yield a few points of the space: enough to swap in each estimator with parameters in it."""
     drawn = tuple(f"{name}__" for name, dimension in space.items() if not is_listed(dimension))
     first = {
         name: next(iter(dimension)) if is_listed(dimension) else None
@@ -140,7 +141,10 @@ def _probes(space: SubSpace) -> Iterator[dict[str, Any]]:
 
 
 def _check_names(estimator: Any, candidate: Mapping[str, Any]) -> None:
-    """Only `set_params` knows: some estimators take names that `get_params` does not list."""
+    """Refuse a parameter name that the estimator does not take.
+
+    Only `set_params` can tell, since some estimators take names that `get_params` does not list.
+    """
     estimator = clone(estimator)
     listed = estimator.get_params()
     for name in sorted(candidate, key=lambda name: (name.count("__"), name not in listed)):

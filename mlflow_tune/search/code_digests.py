@@ -24,7 +24,7 @@ _APPENDERS = {"add", "append", "extend", "insert", "put"}
 
 
 def reached_code(*values: object) -> dict[str, str]:
-    """A short digest for each piece of the user's code behind `values`, by its name."""
+    """Return a short digest for each piece of the user's code behind `values`, by its name."""
     reach = _Reach()
     for value in values:
         reach.visit(value)
@@ -32,6 +32,8 @@ def reached_code(*values: object) -> dict[str, str]:
 
 
 class _Reach:
+    """Collects the user's functions, classes and constants that some objects lead to."""
+
     def __init__(self) -> None:
         self._is_users = cache(_is_users)
         self._met: dict[int, object] = {}
@@ -64,7 +66,7 @@ class _Reach:
         return {name: digest(found)[:12] for name, found in sorted(pieces.items())}
 
     def _settled(self, name: str, value: object) -> object:
-        """Without what the code itself has put there, such as a count or a connection."""
+        """Return a value without what the code put there, such as a count or a connection."""
         if isinstance(value, dict):
             return {key: item for key, item in value.items() if (name, key) not in self._changing}
         is_data = isinstance(value, int | float | str | tuple | list)
@@ -144,7 +146,10 @@ def _comparable(value: object) -> object:
 
 
 def _steps(code: CodeType) -> list[Any]:
-    """What really runs, which the source file need not show any more. No line number is in it."""
+    """List the bytecode's instructions, without line numbers.
+
+    They are what really runs, which the source file need not show any more.
+    """
     return [
         (
             step.opname,
@@ -165,7 +170,10 @@ def _without_docstring(tree: ast.Module) -> str:
 
 
 def _written_in(function: ast.AST) -> Iterator[tuple[str, object]]:
-    """What it counts, appends to or caches in, as in `calls.append(…)` or `stats["fits"] += 1`."""
+    """Yield the names, each with its key, that a function counts, appends to or caches in.
+
+    Examples are `calls.append(…)` and `stats["fits"] += 1`.
+    """
     for node in ast.walk(function):
         if isinstance(node, ast.AugAssign):
             yield from _place(node.target)

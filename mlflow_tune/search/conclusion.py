@@ -22,6 +22,7 @@ _log = logging.getLogger("mlflow_tune")
 def conclude(
     parent: Parent, record: SearchRecord, search: Any, terms: Terms, request: FitRequest
 ) -> FinishedSearch:
+    """Store a search's outcome and its model, and register the model if that was asked for."""
     run = parent.run
     parent.progress.close()
     layout.write_outcome(run, record, describe_search(record))

@@ -1,4 +1,4 @@
-"""Lets a wrapper stand wherever the search inside it could."""
+"""Lets a wrapper stand wherever the search inside it could, and keeps secrets out of its repr."""
 
 from typing import Any
 
@@ -34,7 +34,24 @@ class SearchWrapper(MetaEstimatorMixin, BaseEstimator):
     inverse_transform = _delegated("inverse_transform")
 
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """The fitted search's score. It logs nothing: see `score_holdout`."""
+        """Return the fitted search's score on the given rows.
+
+        It logs nothing. For a final test that is stored with the run, use `score_holdout`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to score.
+        y : array-like, default=None
+            Their true values.
+        **params : dict
+            Passed to the search's `score`.
+
+        Returns
+        -------
+        float
+            The score by the search's `scoring`, or else by the estimator's own `score`.
+        """
         check_is_fitted(self)
         return self.search_.score(X, y, **params)
 
@@ -54,17 +71,27 @@ class SearchWrapper(MetaEstimatorMixin, BaseEstimator):
         return get_tags(self.search)
 
     def get_metadata_routing(self) -> Any:
+        """Return the wrapped search's metadata routing.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+            Where `fit` sends sample weights, groups and other metadata.
+        """
         return self.search.get_metadata_routing()
 
 
 class SecretUri(str):
-    """The whole URI as a value, but without its credentials when shown."""
+    """Holds a whole URI, but leaves the credentials out of its repr."""
 
     def __repr__(self) -> str:
         return repr(without_credentials(self))
 
 
 def guarded(uri: Any) -> Any:
-    """Any other value stays the very same object, as `clone` demands."""
+    """Wrap a URI that has credentials in a `SecretUri`.
+
+    Any other value stays the very same object, as `clone` demands.
+    """
     has_secret = type(uri) is str and without_credentials(uri) != uri
     return SecretUri(uri) if has_secret else uri

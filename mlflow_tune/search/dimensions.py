@@ -34,6 +34,7 @@ _BOOSTER_BOUNDS = {
 
 
 def describe_space(search: Any) -> tuple[Mapping[str, Dimension], ...]:
+    """Describe each parameter of each sub-space, with the limits that the estimator sets."""
     return tuple(
         {name: _bounded(search.estimator, space, name) for name in space}
         for space in sub_spaces(search)
@@ -105,7 +106,7 @@ def _long_list(ordered: Sequence[Any]) -> Dimension:
 
 
 def _spreads_by_ratio(numbers: Sequence[float]) -> bool:
-    """Whether the numbers lie more evenly on a log axis than on a linear one."""
+    """Tell whether the numbers lie more evenly on a log axis than on a linear one."""
     points = np.unique(np.array([each for each in numbers if np.isfinite(float(each))], float))
     if len(points) < 2 or points[0] <= 0 or points[-1] < 10 * points[0]:
         return False

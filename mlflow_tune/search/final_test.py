@@ -25,6 +25,8 @@ _log = logging.getLogger("mlflow_tune")
 
 @dataclass(frozen=True)
 class HeldOut:
+    """Holds the rows of a final test, and counts those that were left out of it."""
+
     X: Any
     y: Any = None
     sample_weight: Any = None
@@ -35,7 +37,7 @@ class HeldOut:
         return int(self.X.shape[0] if hasattr(self.X, "shape") else len(self.X))
 
     def unseen_by(self, model: StoredModel, seen: SeenRows) -> "HeldOut":
-        """Without the rows that the model has seen. Refuses if few remain."""
+        """Return these rows without those that the model has seen. Refuse if too few remain."""
         features = self.X
         with suppress(ValueError, KeyError):  # scoring will say what is wrong with the columns
             features = model.prepare(self.X)
@@ -55,7 +57,7 @@ class HeldOut:
         return replace(HeldOut(*parts), left_out=left_out)
 
     def scored(self, model: StoredModel, record: SearchRecord) -> Holdout:
-        """By every scorer that a promotion may ask about."""
+        """Score the model on these rows, by every scorer that a promotion may ask about."""
         selecting = self._score(model, model.scorer, record.setup.scoring)
         listed = {each.metric: each for each in record.other_scorings}
         others = self._scores(model, model.other_scorers, listed)

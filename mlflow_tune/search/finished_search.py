@@ -29,7 +29,28 @@ from mlflow_tune.tracking.store import Store
 
 
 class FinishedSearch:
-    """It is what `Comparison.winner` gives, and what a fitted `TrackedSearch` acts through."""
+    """Holds a search that has ended, and scores or registers its winning model.
+
+    It is what `Comparison.winner` gives, and what a fitted `TrackedSearch` acts through. It works
+    alike for a search that has just been fitted and one that was read from the store.
+
+    Attributes
+    ----------
+    name : str
+        The name of the parent run.
+    run_id_ : str
+        The id of the parent run.
+    best_params_ : dict
+        The settings of the best candidate.
+    best_estimator_ : estimator
+        The refit model.
+    model_uri_ : str or None
+        The URI of the logged model.
+    model_version_ : int or None
+        The model's registered version.
+    record : SearchRecord
+        All that is stored of the search.
+    """
 
     def __init__(
         self, store: Store, record: SearchRecord, *, ids: dict[str, str], source: Mapping[str, str]
@@ -47,6 +68,7 @@ class FinishedSearch:
 
     @classmethod
     def from_store(cls, store: Store, run: Run) -> "FinishedSearch":
+        """Read a finished search back from its parent run."""
         tags = run.data.tags
         search = cls(store, reader.read_finished(store, run), ids={}, source=only_source(tags))
         search._take_model_tags(tags)
@@ -58,6 +80,7 @@ class FinishedSearch:
         self._trained_on_holdout = tags.get(names.TRAINED_ON_HOLDOUT)
 
     def keep_live(self, best_params: Any, model: StoredModel | None) -> None:
+        """Keep the settings and the model that are in memory, so that neither is read back."""
         self._best_params, self._model = (
             best_params,
             WinningModel(self.store, self._needed_uri, model),
@@ -68,36 +91,58 @@ class FinishedSearch:
 
     @property
     def record(self) -> SearchRecord:
+        """Return all that is stored of the search: its setup, candidates and holdout score."""
         self._record = record_with_ids(self._record, self._ids)
         return self._record
 
     @property
     def name(self) -> str:
+        """Return the name of the parent run."""
         return self._record.name
 
     @property
     def run_id_(self) -> str:
+        """Return the id of the parent run, or a stand-in while that run still waits on disk."""
         return self._ids.get(self._record.run_id, self._record.run_id)
 
     @property
     def best_params_(self) -> dict[str, Any]:
-        """Of a stored search, an estimator among the values is a stand-in that prints like it."""
+        """Return the settings of the best candidate.
+
+        In a search that was read from the store, an estimator among the values is a stand-in that
+        prints like it.
+
+        Raises
+        ------
+        AttributeError
+            If the search picked no best candidate.
+        """
         if self._record.best is None:
             raise AttributeError(why_no_winner(self._record))
         return dict(self._best_params or self._record.best.params)
 
     @property
     def best_estimator_(self) -> Any:
-        """A stored search's model is downloaded and unpickled on first use."""
+        """Return the refit model.
+
+        A stored search's model is downloaded and unpickled on first use, which runs the code in it.
+
+        Raises
+        ------
+        InputError
+            If the search has no model, as with `refit=False`.
+        """
         return self._model.loaded().estimator
 
     @property
     def model_uri_(self) -> str | None:
+        """Return the logged model's URI, `models:/m-…`, or None if the store holds no model."""
         model_id = self._arrived(self._model_id)
         return f"models:/{model_id}" if model_id else None
 
     @property
     def model_version_(self) -> int | None:
+        """Return the model's registered version, or None until it is registered."""
         version = self._arrived(self._version)
         return int(version) if version else None
 
@@ -121,7 +166,31 @@ class FinishedSearch:
     def score_holdout(
         self, X: Any, y: Any = None, *, sample_weight: Any = None, groups: Any = None
     ) -> float:
-        """The final test: returns and logs the score on the rows that the model has not seen."""
+        """Score the refit model on held-out rows, and log that score with its 95% interval.
+
+        This is the final test. Rows that the model has seen are left out.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows that were kept out of `fit`.
+        y : array-like, default=None
+            Their true values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weights to give the scorer.
+        groups : array-like of shape (n_samples,), default=None
+            The group of each row. The interval then resamples whole groups.
+
+        Returns
+        -------
+        float
+            The score by the metric that selected the winner, with scikit-learn's sign.
+
+        Raises
+        ------
+        InputError
+            If there is no stored model, or it has seen all or nearly all of the rows.
+        """
         if digest(X, y) in (self._record.setup.data.digest, self._trained_on_holdout):
             raise InputError(
                 "The model was trained on these very rows, so their score would flatter it. "
@@ -133,7 +202,7 @@ class FinishedSearch:
             return self.score_unseen(rows.unseen_by(model, seen) if seen else rows)
 
     def score_unseen(self, rows: HeldOut) -> float:
-        """As `score_holdout`, for a caller that has made the split itself."""
+        """Score and log as `score_holdout` does, for a caller that has made the split itself."""
         with autologging_paused():
             holdout = rows.scored(self._model.loaded(), self._record)
         self._store_holdout(holdout)
@@ -154,7 +223,32 @@ class FinishedSearch:
         tags: Mapping[str, str] | None = None,
         description: str | None = None,
     ) -> int | None:
-        """Returns the version, or None if the store is down and the request waits on disk."""
+        """Register the refit model, and return its version.
+
+        Registering it twice under one name gives one version, with its first tags and description.
+
+        Parameters
+        ----------
+        name : str
+            The registered model's name. The model is created if need be.
+        alias : str or None, default="challenger"
+            The alias to move to this version. None moves no alias.
+        tags : dict of str to str, default=None
+            More tags for the version.
+        description : str, default=None
+            The version's description; by default one that says how it was chosen and is loaded.
+
+        Returns
+        -------
+        int or None
+            The version's number, or None if the store has gone down and the request waits on disk.
+
+        Raises
+        ------
+        InputError
+            If there is no usable winner or no stored model, or the registry would refuse the name
+            or the alias.
+        """
         check_names(name, alias)
         if self._record.winner is None:
             raise InputError(f"{why_no_winner(self._record)} There is nothing to register.")
@@ -173,7 +267,7 @@ class FinishedSearch:
         return self.model_version_
 
     def catch_up(self) -> None:
-        """After an outage: deliver what waits on disk, and learn the ids that the store gave."""
+        """Deliver what an outage left on disk, and learn the ids that the store gave."""
         enclosing = enclosing_run(self.store)
         if enclosing and enclosing.writer.ids is self._ids:
             return
@@ -195,6 +289,7 @@ class FinishedSearch:
             yield run
 
     def _arrived(self, id_or_token: str | None) -> str | None:
+        """Return the store's id for an id or a token, or None while the store has given none."""
         resolved = self._ids.get(id_or_token or "", id_or_token)
         return None if is_token(resolved) else resolved
 

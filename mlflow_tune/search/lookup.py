@@ -1,4 +1,7 @@
-"""Searches by whatever users name them with, and what users do with one."""
+"""Finds searches from what users call them, and holds `register` and `score_holdout`.
+
+It also opens the run for a report about searches, and ties autologged searches to their runs.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -21,7 +24,11 @@ from mlflow_tune.tracking.store import Store
 def find_searches(
     references: Iterable[Any], tracking_uri: str | Store | None = None
 ) -> list[FinishedSearch]:
-    """Each once, from fitted searches, run ids, prefixes or names. An outer run gives its own."""
+    """Return each search that the references name, once.
+
+    A reference is a fitted search, or a run's id, id prefix or name. A run that holds searches
+    stands for all of them.
+    """
     references = list(references)
     live = [_live(reference) for reference in references]
     default = next((each.store for each in live if each), None)
@@ -41,14 +48,97 @@ def find_searches(
 def register(
     search: Any, name: str, alias: str | None = "challenger", *, tracking_uri: str | None = None
 ) -> int | None:
-    """Register the refit model of a fitted search or a parent run, and return its version."""
+    """Register the refit model of a search, and return its version.
+
+    Registering one model twice under one name gives one version.
+
+    Parameters
+    ----------
+    search : fitted search or str
+        A `TrackedSearch`, a search fitted under `autolog`, a comparison's `winner`, or the id,
+        unique id prefix or name of a search's parent run.
+    name : str
+        The registered model's name. The model is created if need be.
+    alias : str or None, default="challenger"
+        The alias to move to this version. None moves no alias.
+    tracking_uri : str, default=None
+        The store in which to look up a run; by default the one that MLflow would use.
+
+    Returns
+    -------
+    int or None
+        The version's number, or None if the store has gone down and the request waits on disk.
+
+    Raises
+    ------
+    InputError
+        If `search` is not one tracked search, it has no usable winner or no stored model, or the
+        registry would refuse the name or the alias.
+    StoreError
+        If a run has to be looked up and the store cannot be reached.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, register
+    >>> search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]})
+    >>> tracked = TrackedSearch(search, seed=0).fit(*load_iris(return_X_y=True))
+    >>> register(tracked.run_id_, "iris")  # now models:/iris@challenger
+    1
+    """
     return _one_search(search, tracking_uri).register(name, alias)
 
 
 def score_holdout(
     search: Any, X: Any, y: Any = None, *, tracking_uri: str | None = None, **params: Any
 ) -> float:
-    """The final test of a fitted search or a parent run: returns the score and logs it."""
+    """Score a search's refit model on held-out rows, and log that score with its 95% interval.
+
+    This is the final test. Rows that the model has seen are left out, and the run records how
+    often the same rows have been scored in its experiment. Given a run, this loads the stored
+    model, which runs the code in it.
+
+    Parameters
+    ----------
+    search : fitted search or str
+        A `TrackedSearch`, a search fitted under `autolog`, a comparison's `winner`, or the id,
+        unique id prefix or name of a search's parent run.
+    X : array-like of shape (n_samples, n_features)
+        Rows that were kept out of `fit`.
+    y : array-like, default=None
+        Their true values.
+    tracking_uri : str, default=None
+        The store in which to look up a run; by default the one that MLflow would use.
+    **params : dict
+        `sample_weight` for the scorer, and `groups`, which the interval resamples whole.
+
+    Returns
+    -------
+    float
+        The score by the metric that selected the winner, with scikit-learn's sign.
+
+    Raises
+    ------
+    InputError
+        If `search` is not one tracked search, it has no stored model, or the model has seen all
+        or nearly all of the rows.
+    StoreError
+        If a run has to be looked up and the store cannot be reached.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV, train_test_split
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch, score_holdout
+    >>> X, X_test, y, y_test = train_test_split(*load_iris(return_X_y=True), random_state=0)
+    >>> search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]})
+    >>> tracked = TrackedSearch(search, seed=0).fit(X, y)
+    >>> round(score_holdout(tracked.run_id_, X_test, y_test), 2)
+    0.97
+    """
     return _one_search(search, tracking_uri).score_holdout(X, y, **params)
 
 
@@ -97,7 +187,10 @@ def run_about(
     *,
     launcher: bool = False,
 ) -> AbstractContextManager[OpenRun]:
-    """Beside the first of the searches, unless `tracking_uri` names another store."""
+    """Open a run for a report about the searches.
+
+    It lies beside the first of them, unless `tracking_uri` names another store.
+    """
     children = (child.run_id for each in searches for child in each.record.candidates)
     if any(map(is_token, [*children, *(each.run_id_ for each in searches)])):
         raise StoreError("The runs that it links to still wait on disk for `mlflow-tune sync`.")
@@ -117,6 +210,7 @@ def remember(search: Any, finished: "FinishedSearch") -> None:
 
 
 def remembered(search: Any) -> "FinishedSearch | None":
+    """Return what `remember` tied to a plain search. Refuse if its latest fit was not tracked."""
     results, finished = _of_plain_searches.get(search, (None, None))
     if finished and results is not search.cv_results_:
         raise InputError(

@@ -23,6 +23,8 @@ _log = logging.getLogger("mlflow_tune")
 
 
 class Parent:
+    """Stores each candidate of a running search as a child run, and tracks the best score."""
+
     def __init__(
         self, run: OpenRun, record: SearchRecord, progress: Progress, resumed: StoredSearch | None
     ) -> None:
@@ -74,6 +76,7 @@ class Parent:
         self.run.log(tags={names.ERROR: redact(f"{type(error).__name__}: {error}")})
 
     def close_leftovers(self) -> None:
+        """Mark as killed the children that an earlier attempt left open, if they still are."""
         for run_id in self._unclosed.values():
             self.run.other(run_id).set_status("KILLED")
 
@@ -82,6 +85,7 @@ class Parent:
 def open_parent(
     setup: Setup, request: FitRequest, resumed: StoredSearch | None
 ) -> Iterator[Parent]:
+    """Open a search's parent run, or reopen a resumed one, and record how the search ends."""
     if resumed:
         check_same_search(resumed.record.run_id, resumed.record.setup, setup)
     name = resumed.record.name if resumed else request.name or setup.strategy

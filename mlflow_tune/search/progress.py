@@ -32,7 +32,7 @@ class Progress:
             self.show()
 
     def restart_clock(self) -> None:
-        """Candidates that a resumed search already had say nothing about its pace."""
+        """Start timing anew, as candidates from before a resume say nothing about the pace."""
         self._began, self._done_before = time.monotonic(), self.done
 
     def close(self) -> None:
@@ -41,7 +41,7 @@ class Progress:
             self.show()
 
     def show(self) -> None:
-        """Present `status`."""
+        """Display `status`. This base class displays nothing."""
 
     @property
     def status(self) -> str:
@@ -100,7 +100,7 @@ class _Bar(Progress):
 
 
 class _NotebookBar(Progress):
-    """Plain HTML, which needs no widgets and stays in the saved notebook."""
+    """Shows a bar in plain HTML, which needs no widgets and stays in the saved notebook."""
 
     interval = 0.25
 
@@ -134,7 +134,10 @@ def _in_notebook() -> bool:
 def progress_display(
     wanted: bool | str, name: str, setup: Setup, address: str
 ) -> Iterator[Progress]:
-    """`address` is the run's page, or the command that starts a UI."""
+    """Show progress in the way that suits a notebook, a terminal or a log.
+
+    `address` is the run's page, or the command that starts a UI.
+    """
     if not wanted:
         progress = Progress(name, setup, address)
     elif _in_notebook():

@@ -13,7 +13,7 @@ from mlflow_tune.tracking.registry import check_names
 
 @dataclass(frozen=True, kw_only=True)
 class FitRequest(SearchOptions):
-    """`TrackedSearch`'s arguments, other than the search and its seed."""
+    """Holds and checks `TrackedSearch`'s arguments, other than the search and its seed."""
 
     name: str | None = None
     experiment: str | None = None

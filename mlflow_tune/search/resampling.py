@@ -27,7 +27,7 @@ Positions = NDArray[np.intp]
 def score_resampled(
     model: Any, scorer: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None
 ) -> tuple[float, tuple[float, ...]]:
-    """The scorer's own value, and its value on each bootstrap resample of the rows or groups.
+    """Return the model's score, and its score on each bootstrap resample of the rows or groups.
 
     The resamples depend on the number of rows and the groups alone. So two models' scores on the
     same rows are paired, even when they were computed months apart.
@@ -62,7 +62,7 @@ def _scoring_of_rows(
 
 
 def _as_array(labels: Any) -> Any:
-    """Metrics sort the labels several times, which is far quicker for fixed-width text."""
+    """Return labels as an array, with text at a fixed width, which metrics sort far quicker."""
     if not isinstance(labels, pd.Series | np.ndarray):
         return labels
     array = np.asarray(labels)
@@ -81,7 +81,10 @@ def take_rows(values: Any, rows: Positions) -> Any:
 
 
 def _by_metric(scorer: Any, model: Any) -> Any:
-    """The metric behind an estimator's own `score`, which would predict again for each resample."""
+    """Replace an estimator's own `score` with the metric behind it, where that is known.
+
+    The method itself would predict again for each resample.
+    """
     while isinstance(model, Pipeline):
         model = model[-1]
     names = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
@@ -90,7 +93,7 @@ def _by_metric(scorer: Any, model: Any) -> Any:
 
 
 def _resamples(count: int, groups: Any) -> Iterator[tuple[Positions, float]]:
-    """The rows of each resample, and the share of a full-size one that it is."""
+    """Yield the rows of each resample, and its size as a share of a full-size one."""
     unit = np.arange(count) if groups is None else _group_numbers(groups)
     by_unit, sizes = np.argsort(unit, kind="stable"), np.bincount(unit)
     starts = np.cumsum(sizes) - sizes

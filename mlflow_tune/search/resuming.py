@@ -17,7 +17,10 @@ from mlflow_tune.tracking.store import Store
 def search_to_resume(
     store: Store, search: Any, request: FitRequest, seed: int | None
 ) -> StoredSearch | None:
-    """For "last", the newest search of the same name, so each search in a script finds its own."""
+    """Return the stored search that `request.resume` names, or None if there is no `resume`.
+
+    "last" is the newest search of the same name, so that each search in a script finds its own.
+    """
     if request.resume is None:
         return None
 
@@ -48,6 +51,7 @@ _PARTS: dict[str, Callable[[Setup], object]] = {
 
 
 def check_same_search(run_id: str, stored: Setup, now: Setup) -> None:
+    """Refuse to resume a search that differs from the stored one, and name what differs."""
     changed = [part for part, of in _PARTS.items() if of(stored) != of(now)]
     edited = dict.fromkeys(
         name.partition(" in Python")[0] for name in changed_code(stored.code, now.code)

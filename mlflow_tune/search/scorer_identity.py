@@ -34,7 +34,7 @@ _DELEGATING = (*_OWN_SCORING, "RANSACRegressor", "RFE", "SelfTrainingClassifier"
 
 
 def describe_scoring(search: Any, scorer: Any) -> tuple[Scoring, ...]:
-    """The metric that selects, and then the others."""
+    """Describe each of a search's metrics, starting with the one that selects the winner."""
     scorers = {key: spelt_out(each, search) for key, each in scorers_by_key(scorer).items()}
     by_function = callable(search.scoring) and list(scorers) == ["score"]
     names_metric = isinstance(search.refit, str) and (search.refit in scorers or by_function)
@@ -56,7 +56,7 @@ def describe_scorer(scorer: Any, key: str, all_digest: str = "") -> Scoring:
 
 
 def threshold_scorer(model: Any) -> Any:
-    """The scorer that a model's decision threshold was tuned for, or None."""
+    """Return the scorer that a model's decision threshold was tuned for, or None."""
     while getattr(model, "steps", None):
         model = model.steps[-1][1]
     if not isinstance(model, TunedThresholdClassifierCV):
@@ -65,7 +65,7 @@ def threshold_scorer(model: Any) -> Any:
 
 
 def spelt_out(scorer: Any, search: Any) -> Any:
-    """The named scorer that an estimator's own `score` amounts to; else `scorer` as it is."""
+    """Replace an estimator's own `score` with what it measures. Return other scorers unchanged."""
     if not is_default_scorer(scorer):
         return scorer
     measures = _measures(search.estimator, "", search)
@@ -83,7 +83,7 @@ class _OwnScore:
 
 
 def _measures(estimator: Any, prefix: str, search: Any) -> list[Any]:
-    """A scorer's name, or else the `score` method, for each estimator that may end the model."""
+    """List a scorer's name, or else the `score` method, for each possible final estimator."""
     method = getattr(estimator, "score", None)
     owner = getattr(method, "__qualname__", "").rpartition(".")[0]
     if owner in _OWN_SCORING and getattr(estimator, "scoring", None) is not None:
@@ -136,7 +136,7 @@ def _name(scorer: Any, key: str) -> str:
 
 
 def _naming_parts(parts: Any) -> tuple[Any, int, dict[str, Any]]:
-    """Class labels are the user's data, so they stay out of the name."""
+    """Return the parts of a scorer that make its name, less class labels, which are user data."""
     function, sign, kwargs, _ = parts
     options = _without_defaults(function, kwargs)
     return function, sign, {k: v for k, v in options.items() if k not in ("pos_label", "labels")}

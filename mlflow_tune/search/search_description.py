@@ -28,7 +28,7 @@ _REASONS_SHOWN = 3
 
 
 def problems(record: SearchRecord) -> list[str]:
-    """Each distinct failure and warning once, with how many candidates had it."""
+    """List each distinct failure and warning once, with how many candidates had it."""
     total = len(record.candidates)
     failures = (first_line(each.error) for each in record.candidates if each.error)
     warned = (text for each in record.candidates for text in {*map(first_line, each.warnings)})
@@ -44,7 +44,7 @@ def _tally(texts: Iterable[str], what: str) -> list[str]:
 
 
 def describe_search(record: SearchRecord) -> str:
-    """Markdown for the parent run."""
+    """Return the parent run's description, in Markdown."""
     paragraphs = [_headline(record), *_notes(record), _top_table(record)]
     paragraphs += ["\n".join(f"- {markdown(line)}" for line in problems(record))]
     return "\n\n".join(filter(None, paragraphs))
@@ -83,7 +83,10 @@ def _notes(record: SearchRecord) -> list[str]:
 
 
 def _ranked(record: SearchRecord) -> list[Candidate]:
-    """Best first. Of a halving search only the last round, as the others saw less."""
+    """Return the sound candidates, best first.
+
+    Of a halving search only the last round counts, as the others had fewer resources.
+    """
     last = record.candidates[-1].resources if record.candidates else None
     sound = [c for c in record.candidates if c.resources == last and c.is_sound(record.metric)]
     return sorted(sound, key=lambda each: -each.mean(record.metric))

@@ -33,6 +33,7 @@ _LIBRARIES = {
 
 
 def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
+    """Return the `Setup` of a search: all that is known of it before its first fit."""
     X, y = terms.X, terms.y
     search = seeded.search
     strategy = strategies.name_of(search)
@@ -76,12 +77,13 @@ def _budget(search: Any) -> int | None:
 
 
 def _positions(side: Any) -> Any:
-    """A side of a fold as row numbers, also where it was given as a mask."""
+    """Return a side of a fold as row numbers, also where it was given as a mask."""
     rows = np.asarray(side)
     return np.flatnonzero(rows) if rows.dtype == bool else np.atleast_1d(rows)
 
 
 def estimator_text(estimator: Any) -> str:
+    """Name an estimator for people, as in "Pipeline(StandardScaler, LogisticRegression)"."""
     if estimator is None or isinstance(estimator, str):
         return "passthrough"
     inner = [step[1] for step in getattr(estimator, "steps", ())]
@@ -127,7 +129,7 @@ def _params_digest(params: Mapping[str, Any] | None) -> str:
 
 
 def _versions(search: Any) -> dict[str, str]:
-    """Of the libraries that every search uses, and of those that this one's estimators are from."""
+    """Return the versions of the libraries that every search uses, and of this one's own."""
     parts = [search, search.estimator, *search.estimator.get_params().values()]
     used = {type(part).__module__.partition(".")[0] for part in parts if hasattr(part, "fit")}
     used.update(getattr(strategies.of(search), "libraries", ()))

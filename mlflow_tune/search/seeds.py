@@ -21,7 +21,7 @@ Holders = Iterator[tuple[str, Any]]  # objects with a random_state, each with th
 
 @dataclass(frozen=True)
 class Seeded:
-    """A search that is ready to fit, and the seeds in it."""
+    """Holds a search that is ready to fit, and the seeds in it."""
 
     search: Any
     seed: int | None
@@ -31,7 +31,7 @@ class Seeded:
     swaps: Mapping[str, list[tuple[Value, Mapping[str, int]]]]
 
     def of_candidate(self, params: Mapping[str, Value]) -> Mapping[str, int]:
-        """The seeds in force once `params` are set."""
+        """Return the seeds that are in force once `params` are set."""
         seeds = dict(self.seeds)
         for name in sorted(params, key=lambda name: name.count("__")):
             value = params[name]
@@ -43,7 +43,7 @@ class Seeded:
 
 
 def seeded(search: Any, seed: int | None) -> Seeded:
-    """An unfitted copy of `search` that `seed` repeats. Without one, NumPy draws it."""
+    """Return an unfitted copy of `search` that `seed` repeats. Without a seed, NumPy draws one."""
     check_seed(seed)
     seed = int(np.random.randint(2**31 - 1) if seed is None else seed)
     search = _unfitted_copy(search)
@@ -54,7 +54,7 @@ def seeded(search: Any, seed: int | None) -> Seeded:
 
 
 def unseeded(search: Any) -> Seeded:
-    """`search` itself, untouched, with the seeds that its user set."""
+    """Return `search` itself, untouched, with the seeds that its user set."""
     return _survey(search, None)
 
 
@@ -65,7 +65,10 @@ def check_seed(seed: object) -> None:
 
 
 def _unfitted_copy(search: Any) -> Any:
-    """Unlike `clone`, this takes a generator as `cv`, and keeps a subclass's **kwargs."""
+    """Copy a search without its fitted state.
+
+    Unlike `clone`, this takes a generator as `cv`, and keeps a subclass's **kwargs.
+    """
     twin = copy.copy(search)
     for name, value in vars(search).items():
         if name.endswith("_"):
@@ -144,7 +147,10 @@ def _estimator_holders(estimator: Any, path: str) -> Holders:
 
 
 def _is_frozen(estimator: Any) -> bool:
-    """Its own clone: it is never fitted again, and is still the user's object in our copy."""
+    """Tell whether an estimator is its own clone.
+
+    Such a one is never fitted again, and is still the user's object in our copy.
+    """
     usual = BaseEstimator.__sklearn_clone__
     own = getattr(type(estimator), "__sklearn_clone__", usual)
     return own is not usual and clone(estimator) is estimator

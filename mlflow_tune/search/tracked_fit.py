@@ -34,7 +34,10 @@ def track_fit(
     request: FitRequest,
     resumed: StoredSearch | None = None,
 ) -> FinishedSearch | None:
-    """Fit `seeded.search` in place. None only if tracking failed in an unobtrusive request."""
+    """Fit `seeded.search` in place, storing it as it goes, and return the finished search.
+
+    The result is None only if tracking failed in an unobtrusive request.
+    """
     stored = {each.index: each for each in resumed.record.candidates} if resumed else {}
     with autologging_paused(), ExitStack() as open_runs:
         session = _Session(seeded, request, resumed, open_runs)
@@ -62,7 +65,10 @@ def _engine_options(
 
 
 class _Session:
-    """Hears from the engine. No run exists until scikit-learn has accepted the input."""
+    """Listens to the engine, and passes what it hears to the parent run.
+
+    No run exists until scikit-learn has accepted the input.
+    """
 
     def __init__(
         self,

@@ -19,24 +19,74 @@ from mlflow_tune.tracking.scope import connect
 
 
 class TrackedSearch(SearchWrapper):
-    """Runs `search` with scikit-learn's exact answers, and stores it in MLflow as it goes.
+    """Run a scikit-learn search, and store it in MLflow as it goes.
+
+    The search becomes a parent run, and each candidate a child run as soon as it finishes. The
+    refit model is logged too. With the same seeds the results are exactly the plain search's,
+    unless `race` or `time_budget` is set.
 
     Parameters
     ----------
-    search : a grid, random or halving search, or any other `BaseSearchCV`. It is never changed.
-    name : the parent run's name; by default the strategy, such as "grid".
-    experiment, tracking_uri : where to store it; by default where MLflow would.
-    tags : more tags for the parent run.
-    register_as : register the refit model under this name, with the alias `challenger`.
-    seed : for each `random_state` left at None; by default drawn from NumPy's global generator.
-    progress : "auto", True or False.
-    share_work : do once what candidates have in common. It never changes a result.
-    race : after each fold, drop the worse half of the candidates.
-    time_budget : seconds after which no new candidate starts.
-    resume : a run id, or "last": continue that search, and fit only what it lacks.
+    search : BaseSearchCV
+        A grid, random, halving or TPE search, or any other. A copy is fitted, so it never changes.
+    name : str, default=None
+        The parent run's name; by default the strategy, such as "grid".
+    experiment : str, default=None
+        The experiment, which is created if need be; by default the one that MLflow would use.
+        Under an active run, that run's experiment is used.
+    tracking_uri : str, default=None
+        The tracking store; by default the one that MLflow would use.
+    tags : dict, default=None
+        More tags for the parent run.
+    register_as : str, default=None
+        The name under which to register the refit model, with the alias `challenger`.
+    seed : int, default=None
+        The seed for each `random_state` left at None; by default drawn from NumPy's global
+        generator. XGBoost and LightGBM keep their None, which is itself a fixed seed.
+    progress : "auto" or bool, default="auto"
+        "auto" shows a bar in a terminal or a notebook, and elsewhere a line every 15 seconds.
+        True also prints a last line there, however short the search. False shows nothing.
+    share_work : bool, default=True
+        Whether to do only once what candidates have in common. It never changes a result.
+    race : bool, default=False
+        Whether to drop the worse half of the candidates after each fold. It needs a grid or a
+        random search, and can change the winner.
+    time_budget : float, default=None
+        The seconds after which no new candidate starts. It needs a grid or a random search, and
+        can change the winner.
+    resume : str, default=None
+        The parent run of a search to continue, fitting only what it lacks. "last" is the newest
+        search of the same name.
 
-    After `fit` it has all that the plain search has, and `run_id_`, `seed_`, `model_uri_`,
-    `model_version_` and `search_`, the fitted plain search.
+    Attributes
+    ----------
+    search_ : BaseSearchCV
+        The fitted plain search. Its attributes and methods, such as `cv_results_`, `best_params_`
+        and `predict`, can be used on this object too.
+    seed_ : int
+        The seed that repeats the search.
+    run_id_ : str
+        The id of the parent run.
+    model_uri_ : str or None
+        The URI of the logged model, or None if there is none, as with `refit=False`.
+    model_version_ : int or None
+        The model's registered version, or None until it is registered.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TrackedSearch
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 3]})
+    >>> tracked = TrackedSearch(search, experiment="iris", seed=0).fit(X, y)
+    >>> tracked.best_params_
+    {'max_depth': 3}
+    >>> tracked.predict(X[:2]).tolist()
+    [0, 0]
+    >>> tracked.register("iris")
+    1
     """
 
     def __init__(
@@ -69,7 +119,38 @@ class TrackedSearch(SearchWrapper):
         self.resume = resume
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Takes what the wrapped search's `fit` takes."""
+        """Fit a seeded copy of the search, and store each candidate as it finishes.
+
+        Inside the folds of another tracked search, it fits as usual but stores nothing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to search on.
+        y : array-like, default=None
+            Their true values.
+        **params : dict
+            Passed to the wrapped search's `fit`, such as `groups` or `sample_weight`.
+
+        Returns
+        -------
+        TrackedSearch
+            This object, fitted.
+
+        Raises
+        ------
+        InputError
+            If the search or an option cannot work, or the run to resume was another search.
+        StoreError
+            If the store cannot be reached at the start.
+        TuneError
+            If `register_as` is set and the model cannot be saved.
+
+        Warns
+        -----
+        TuneWarning
+            If the best candidate has a failed fold or a score that is not finite.
+        """
         request = self._checked_request()
         if inside_search() or "_is_nested" in vars(self):
             # Within another search's fold, runs would flood the store, and workers have no access.
@@ -90,23 +171,69 @@ class TrackedSearch(SearchWrapper):
         return twin
 
     def score_holdout(self, X: Any, y: Any = None, **params: Any) -> float:
-        """The final test: returns the score and logs it. Takes `sample_weight` and `groups`."""
+        """Score the refit model on held-out rows, and log that score with its 95% interval.
+
+        This is the final test. Rows that the model has seen are left out.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows that were kept out of `fit`.
+        y : array-like, default=None
+            Their true values.
+        **params : dict
+            `sample_weight` for the scorer, and `groups`, which the interval resamples whole.
+
+        Returns
+        -------
+        float
+            The score by the metric that selected the winner, with scikit-learn's sign.
+
+        Raises
+        ------
+        InputError
+            If there is no stored model, or it has seen all or nearly all of the rows.
+        """
         return self._finished().score_holdout(X, y, **params)
 
     def register(self, name: str, alias: str | None = "challenger") -> int | None:
-        """Register the refit model, and return its version."""
+        """Register the refit model, and return its version.
+
+        Registering it twice under one name gives one version.
+
+        Parameters
+        ----------
+        name : str
+            The registered model's name. The model is created if need be.
+        alias : str or None, default="challenger"
+            The alias to move to this version. None moves no alias.
+
+        Returns
+        -------
+        int or None
+            The version's number, or None if the store has gone down and the request waits on disk.
+
+        Raises
+        ------
+        InputError
+            If there is no usable winner or no stored model, or the registry would refuse the name
+            or the alias.
+        """
         return self._finished().register(name, alias)
 
     @property
     def run_id_(self) -> str:
+        """Return the id of the parent run."""
         return self._finished().run_id_
 
     @property
     def model_uri_(self) -> str | None:
+        """Return the logged model's URI, `models:/m-…`, or None if the store holds no model."""
         return self._finished().model_uri_
 
     @property
     def model_version_(self) -> int | None:
+        """Return the model's registered version, or None until it is registered."""
         return self._finished().model_version_
 
     def _finished(self) -> FinishedSearch:

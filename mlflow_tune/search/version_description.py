@@ -20,7 +20,7 @@ def describe_version(
     notes: Sequence[Block] = (),
     command: str = "",
 ) -> str:
-    """Markdown. `source` holds MLflow's user, source and commit tags."""
+    """Return the description in Markdown. `source` holds MLflow's user, source and commit tags."""
     data = record.setup.data
     size = f"{data.rows:,} rows of {data.columns:,} columns"
     blocks = [

@@ -50,7 +50,7 @@ class WinningModel:
     def log(
         self, run: OpenRun, name: str, X: Any, y: Any, params: Mapping[str, Any], *, again: bool
     ) -> str:
-        """Store the model, which was fitted with X, y and `params`. Returns a token for its id."""
+        """Store the model, which was fitted with X, y and `params`. Return a token for its id."""
         model = self.loaded()
         self._model = replace(model, inputs=describe_inputs(model.estimator, X))
         self._seen, self._as_stored = None, _fitted_parts(model.estimator)

@@ -15,7 +15,7 @@ NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
-    """What the rest of the product needs to know about a kind of search."""
+    """Holds what the rest of the product needs to know about a kind of search."""
 
     search_class: str  # "module:name". It is imported only when a config asks for it.
     # The arguments of that class, from a config's search, its estimator and the whole config.
@@ -43,7 +43,7 @@ def named(name: str) -> Strategy | None:
 
 
 def name_of(search: Any) -> str:
-    """Return its strategy's name, or its class's if it proposes candidates in its own way."""
+    """Return the name of a search's strategy, or of its class if it proposes in its own way."""
     # Classes go by name, since importing the halving searches would enable them for the user too.
     known = {_library_and_class(it.search_class): name for name in NAMES if (it := named(name))}
     for kind in type(search).__mro__:

@@ -34,7 +34,10 @@ class MissingExtraError(InputError, ImportError):
 
 
 class _SameFolds:
-    """Splits once. A shuffling splitter without a seed would give each round other folds."""
+    """Wraps a splitter, so that every round gets the same folds.
+
+    A shuffling splitter without a seed would give each round other folds.
+    """
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         self._cv = check_cv(*arguments, **keywords)
@@ -52,11 +55,72 @@ class _SameFolds:
 
 
 class TPESearchCV(RandomizedSearchCV):
-    """`RandomizedSearchCV`'s arguments, spaces and results, with Optuna's TPE proposing.
+    """Search a space at random at first, and then where the scores have been good.
+
+    It has `RandomizedSearchCV`'s arguments, spaces and results. Optuna's tree-structured Parzen
+    estimator (TPE) proposes the candidates, so it needs `pip install "mlflow-tune[tpe]"`. It
+    stores nothing unless it is wrapped in a `TrackedSearch` or fitted under `autolog`.
 
     The first candidates are random; the rest come in small rounds, each placed by the scores
     before it. The proposals depend on `random_state` and the scores, and never on `n_jobs`.
-    With several metrics, TPE follows the one that `refit` names, or else the first.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model or pipeline to tune.
+    param_distributions : dict or list of dict
+        A distribution or a list of values for each parameter. A list of dicts holds sub-spaces.
+    n_iter : int, default=10
+        How many candidates to try. A space of lists with fewer is tried in full, with a warning.
+    scoring : str, callable, list, tuple or dict, default=None
+        The metric or metrics; by default the estimator's own `score`. With several, TPE follows
+        the one that `refit` names, or else the first.
+    n_jobs : int, default=None
+        How many workers share the fits of a round. -1 is one for each core.
+    refit : bool, str or callable, default=True
+        Whether to fit the best candidate on all rows, or the metric or function that picks it.
+    cv : int, splitter or iterable, default=None
+        The folds; by default 5. The rows are split once, so all rounds get the same folds.
+    verbose : int, default=0
+        How much scikit-learn prints.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many fits are handed to the workers ahead of time.
+    random_state : int or RandomState, default=None
+        The seed of the proposals.
+    error_score : "raise" or float, default=np.nan
+        The score of a fit that fails. TPE counts such a candidate as the worst, whatever this is.
+    return_train_score : bool, default=False
+        Whether `cv_results_` also holds the scores on the training rows.
+
+    Attributes
+    ----------
+    cv_results_ : dict of ndarray
+        A row for each candidate, in the order in which they were proposed.
+    best_params_ : dict
+        The settings of the best candidate.
+    best_score_ : float
+        Its mean score over the folds.
+    best_estimator_ : estimator
+        That candidate, refit on all rows. The other attributes are `RandomizedSearchCV`'s too.
+
+    Raises
+    ------
+    InputError
+        From `fit`, if Optuna is not installed. That error is an `ImportError` too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlflow_tune import TPESearchCV, int_loguniform
+    >>> tree = DecisionTreeClassifier(random_state=0)
+    >>> space = {"min_samples_leaf": int_loguniform(1, 60)}
+    >>> search = TPESearchCV(tree, space, n_iter=8, random_state=0)
+    >>> search = search.fit(*load_iris(return_X_y=True))
+    >>> len(search.cv_results_["params"])
+    8
+    >>> print(search.best_score_ > 0.9)
+    True
     """
 
     fit = fit_in_rounds(check_cv=_SameFolds)
@@ -77,7 +141,10 @@ class TPESearchCV(RandomizedSearchCV):
             results = evaluate_candidates(candidates := proposer.ask())
 
     def _format_results(self, candidates: Any, n_splits: int, folds: Any, *more: Any) -> Any:
-        """Only the last round builds `cv_results_` and speaks of failures, as one batch would."""
+        """Return only the mean scores until the last round, and then the whole `cv_results_`.
+
+        Failures are also reported only then, as they would be for one batch.
+        """
         if len(candidates) < self._n_candidates():
             scores = np.reshape([self._fold_score(fold) for fold in folds], (-1, n_splits))
             with np.errstate(invalid="ignore"):
@@ -126,7 +193,10 @@ def _is_not_ours(record: logging.LogRecord) -> bool:
 
 
 class Proposer:
-    """The same seed and the same scores give the same candidates, so a search can be replayed."""
+    """Proposes candidates in rounds, each round placed by the scores of those before it.
+
+    The same seed and the same scores give the same candidates, so a search can be replayed.
+    """
 
     def __init__(self, spaces: Sequence[SubSpace], total: int, rng: np.random.RandomState) -> None:
         self._axes = [
@@ -141,7 +211,10 @@ class Proposer:
         self._pending: list[tuple[Any, Any]] = []
 
     def ask(self) -> list[dict[str, Any]]:
-        """The next round; empty at the end. Its size depends only on how many came before."""
+        """Return the next round of candidates, which is empty at the end.
+
+        Its size depends only on how many came before.
+        """
         done = len(self._told)
         size = max(2, done // 8) if done else min(10, max(2, self._total // 2))
         candidates = []
@@ -156,7 +229,10 @@ class Proposer:
         return candidates
 
     def tell(self, scores: Sequence[float]) -> None:
-        """A score that is not finite counts as the worst, so that TPE steers away from it."""
+        """Record the scores of the last round.
+
+        A score that is not finite counts as the worst, so that TPE steers away from it.
+        """
         for (study, trial), score in zip(self._pending, scores, strict=True):
             self._told.append(study.tell(trial, score if math.isfinite(score) else -math.inf))
         self._pending = []
@@ -171,7 +247,7 @@ class Proposer:
         return study
 
     def _next_trial(self, study: Any) -> Any:
-        """TPE's choice; but a random point in the first round, and in place of a repeat."""
+        """Return TPE's choice, or a random point in the first round and in place of a repeat."""
         if self._told:
             trial = self._suggest(study)
             if self._key(trial.params) not in self._tried:
@@ -189,7 +265,7 @@ class Proposer:
         return trial
 
     def _random_points(self, rng: np.random.RandomState) -> Iterator[Point]:
-        """Of a space of lists alone, scikit-learn draws each point at most once."""
+        """Yield random points. Where the space has only lists, each comes at most once."""
         positions = [
             {_SUB_SPACE: [index]} | {axis.key: axis.positions for axis in axes}
             for index, axes in enumerate(self._axes)
@@ -214,7 +290,10 @@ def _tpe(seed: int) -> Any:
 
 
 class _Choice:
-    """Listed values. Numbers are put in order, so that a good one speaks for its neighbours."""
+    """Maps positions to listed values.
+
+    Numbers are put in order, so that a good one speaks for its neighbours.
+    """
 
     def __init__(self, key: str, name: str, values: Any) -> None:
         self.key, self.name = key, name
@@ -237,7 +316,10 @@ class _Choice:
 
 
 class _Quantile:
-    """A distribution. For one that can only be drawn from, the position seeds the draw."""
+    """Maps positions to the quantiles of a distribution.
+
+    For a distribution that can only be drawn from, the position seeds the draw.
+    """
 
     positions = stats.uniform(_EDGE, 1 - 2 * _EDGE)
 

@@ -57,7 +57,7 @@ def _is_flat_grid(entry: Entry) -> bool:
 
 
 def _sides(entry: Entry) -> list[str]:
-    """The parameter with fewer values runs down the side."""
+    """Return the two parameters, first the one with fewer values, which runs down the side."""
     return sorted(entry.varied, key=lambda name: len(entry.varied[name]))
 
 
@@ -94,7 +94,7 @@ def _finding(entry: Entry, scores: Scores) -> str:
 
 
 def _effect(scores: Scores) -> float:
-    """How far the score moves along a row, on average."""
+    """Return how far the score moves along a row, on average."""
     rows = np.ma.masked_invalid(scores)
     return float((rows.max(axis=1) - rows.min(axis=1)).mean())
 

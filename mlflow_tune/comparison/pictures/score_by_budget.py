@@ -60,7 +60,7 @@ def _finding(curves: Mapping[Entry, Sequence[BudgetPoint]]) -> str:
 
 
 def _enough(entry: Entry, curve: Sequence[BudgetPoint]) -> int:
-    """How many candidates bring a search within one standard error of its own best."""
+    """Count the candidates that bring a search within one standard error of its own best."""
     floor = curve[-1].best - standard_error(entry) if entry.winner else curve[-1].best
     return next(each.candidates for each in curve if each.best >= floor or is_tie(each.best, floor))
 

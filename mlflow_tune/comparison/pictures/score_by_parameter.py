@@ -62,7 +62,7 @@ def _frame(compared: Compared, plateau: Plateau) -> pd.DataFrame:
 
 
 def _shown(entry: Entry) -> list[Candidate]:
-    """Halving's winner has its score from a later round than the one that it was tried in."""
+    """List the candidates to draw: those tried, and halving's winner, scored in a later round."""
     return list({each.index: each for each in (*entry.tried, *entry.scored)}.values())
 
 
