@@ -1,1 +1,1 @@
-"""`mlflow-tune run`. Start at `table.py` for one table, or at `study.py` for many."""
+"""`mlflow-tune run`. Start at `one_table.py`, or at `many_tables.py` for a study."""

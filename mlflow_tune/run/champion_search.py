@@ -20,7 +20,11 @@ from mlflow_tune.values import last_step, plain
 
 
 def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
-    """On the first of the config's models that ends in the champion's class and takes them."""
+    """Return the plan with one more search, which tries only the champion's settings.
+
+    It uses the first of the config's models that ends in the champion's class and takes those
+    settings. Where there is none, the plan is unchanged.
+    """
     if champion.best is None or not champion.best.params:
         return plan
     for name, search in plan.searches.items():
@@ -34,7 +38,10 @@ def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
 
 
 def _as_config(key: str, value: Value, search_name: str, plan: Plan) -> Any:
-    """An estimator is stored only as a digest, so the config must still list it."""
+    """Return a stored value as a config would write it.
+
+    An estimator is stored only as a digest, so the config must still list it.
+    """
     assert plan.config.data.task
     for space in plan.config.searches[search_name].space or ():
         if isinstance(space.get(key), list):

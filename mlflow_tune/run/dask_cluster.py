@@ -1,4 +1,4 @@
-"""A Dask cluster whose workers can import what lies beside the config."""
+"""Connects a run to a Dask cluster, and sends its workers the code beside the config."""
 
 import sys
 import tempfile
@@ -17,6 +17,7 @@ from mlflow_tune.project.config.schema import Config
 
 @contextmanager
 def cluster_for(address: str, config: Config) -> Iterator[None]:
+    """Use the Dask cluster at `address` inside this block, with the config's code uploaded."""
     with dask_cluster(address):
         if names_code(config) and (files := _imported_files(config.code)):
             _upload(files)
@@ -24,7 +25,7 @@ def cluster_for(address: str, config: Config) -> Iterator[None]:
 
 
 def _imported_files(folders: list[str]) -> dict[str, Path]:
-    """By archive name: the modules that were found through one of `folders`."""
+    """Return the modules that were imported from one of `folders`, by their archive name."""
     files = {}
     for name, module in list(sys.modules.items()):
         file = Path(vars(module).get("__file__") or "") if hasattr(module, "__dict__") else Path()

@@ -1,4 +1,4 @@
-"""The model that ships, where that is more than the winner's refit."""
+"""Finishes the model that ships: tunes its decision threshold, or refits it on all rows."""
 
 import copy
 from typing import Any
@@ -11,7 +11,10 @@ from mlflow_tune.project.plan import Plan
 
 
 def with_tuned_threshold(winner: Any, plan: Plan) -> Any:
-    """Tuned on the searches' own folds, so that it too respects groups and time."""
+    """Return a copy of the winner, fitted with a tuned decision threshold.
+
+    It is tuned on the searches' own folds, so that it too respects groups and time.
+    """
     train = plan.train
     tuned = TunedThresholdClassifierCV(
         clone(winner),
@@ -27,7 +30,10 @@ def with_tuned_threshold(winner: Any, plan: Plan) -> Any:
 
 
 def refit_on_all_rows(model: Any, plan: Plan) -> Any:
-    """A tuned threshold stays the one that the holdout was scored with."""
+    """Return a copy of the model, fitted on the training rows and the holdout together.
+
+    A tuned threshold stays the one that the holdout was scored with.
+    """
     data = plan.data
     if not plan.scoring.threshold:
         return clone(model).fit(data.X, data.y, **data.fit_params)

@@ -33,7 +33,7 @@ from mlflow_tune.tracking.store import Store
 
 
 def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
-    """With the champion's settings as one more search. Refuses a run that could not be judged."""
+    """Add the champion's settings to the plan as a search. Refuse a run that cannot be judged."""
     champion = versions.find_champion(store, model_name)
     if champion is None:
         if plan.config.threshold and not plan.holdout:
@@ -91,7 +91,7 @@ def register_winner(
     *,
     threshold: float | None = None,
 ) -> int | None:
-    """Register it with all that a later promotion, or a reader six months on, will need."""
+    """Register the winner with all that a later promotion, or a reader months on, will need."""
     training = _split(plan).training(run.id, threshold)
     trained = plan.data if training.refit_on_all else plan.train
     if trained.groups is not None:
@@ -124,6 +124,9 @@ def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> It
 def promote_own(
     model_name: str, version: int, plan: Plan, store: Store, allow_new_inputs: bool
 ) -> Promotion:
-    """By its number, since another run may have moved `challenger` since."""
+    """Try to promote the version that this run registered.
+
+    It goes by the version's number, since another run may have moved `challenger` meanwhile.
+    """
     find = partial(evidence.from_records, split=_split(plan))
     return attempt(store, model_name, version, find, Rules(allow_new_inputs=allow_new_inputs))

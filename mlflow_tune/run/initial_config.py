@@ -10,6 +10,7 @@ from mlflow_tune.run.run_request import with_names
 
 
 def init(config: Config) -> str:
+    """Return the config that `run` would use as YAML, with notes on the data as comments."""
     if config.data.each:
         raise InputError("init takes one table. For a study, change its data.path to data.each.")
     plan = make_plan(with_names(config))

@@ -29,6 +29,7 @@ _log = logging.getLogger("mlflow_tune")
 
 
 def run_study(request: RunRequest) -> RunResult:
+    """Run the searches on each data set and analyse them together, leaving out sets that fail."""
     config = with_names(request.config, promote=request.promote)
     implied_task(config)  # a wrong name is the config's fault, not each data set's
     sources = study_sources(config.data.each)
@@ -67,7 +68,7 @@ def run_study(request: RunRequest) -> RunResult:
 def _plans(
     config: Config, sources: dict[str, str], failures: dict[str, str]
 ) -> Iterator[tuple[str, Plan]]:
-    """One at a time, so that a study holds one table in memory, not all."""
+    """Yield each data set's plan in turn, so that a study holds one table in memory, not all."""
     for name, path in sources.items():
         try:
             plan = make_plan(config_for_one(config, path))
@@ -78,7 +79,10 @@ def _plans(
 
 
 def config_for_one(config: Config, path: str) -> Config:
-    """A bare class is preprocessed on every table, so its parameters are named alike on all."""
+    """Return the study's config for one of its tables.
+
+    A bare class is preprocessed on every table, so that its parameters are named alike on all.
+    """
 
     def alike(model: Any) -> Any:
         is_open = model and model.class_ and model.preprocess is None

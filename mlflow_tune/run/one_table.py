@@ -71,7 +71,7 @@ def run_table(request: RunRequest) -> RunResult:
 
 
 def _with_champion(plan: Plan, store: Store, resumed: ResumedRun | None) -> Plan:
-    """The champion's settings compete too, so that an unlucky search cannot lose them."""
+    """Enter the champion's settings as a search, so that an unlucky search cannot lose them."""
     entered = plan_for_promotion(plan, str(plan.config.register_as), store)
     # A run that has registered its winner takes no new entrant, which may be that very winner.
     is_late = (

@@ -31,7 +31,10 @@ def outer_run(
     store: Store,
     resumed: ResumedRun | None,
 ) -> Iterator[OpenRun]:
-    """`config` is the resolved one. All that can be refused has been, so the run may now exist."""
+    """Open the run that holds the searches, and store the resolved `config` on it.
+
+    Call it only once all that can be refused has been, since the run then exists.
+    """
     if resumed:
         resumed.check_same(config, sources)
     else:

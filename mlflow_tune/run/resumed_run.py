@@ -42,6 +42,8 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class ResumedRun:
+    """Holds the outer run that is being resumed, and the searches that it had begun."""
+
     store: Store
     run: Run
     searches: Mapping[str, Run]  # by name
@@ -55,6 +57,7 @@ class ResumedRun:
         return any(names.MODEL_VERSION in each.data.tags for each in self.searches.values())
 
     def seeded(self, config: Config) -> Config:
+        """Return the config with this run's seed. Refuse one that names another."""
         seed = int(self.run.data.tags[names.SEED])
         if config.seed not in (None, seed):
             raise InputError(
@@ -64,6 +67,7 @@ class ResumedRun:
         return config.but(seed=seed)
 
     def check_same(self, config: Config, sources: list[dict[str, Any]]) -> None:
+        """Refuse a config or data that differ from those that the run was started with."""
         if not self.searches:
             return  # it was stopped before its first search, perhaps before its files arrived
         stored = parse_yaml(
@@ -84,6 +88,7 @@ class ResumedRun:
 def find_resumed_run(
     tracking_uri: str | None, reference: str | None, config: Config
 ) -> ResumedRun | None:
+    """Return the outer run that `--resume` names, itself or through one of its searches."""
     if reference is None:
         return None
     store = Store.open(tracking_uri)

@@ -22,7 +22,7 @@ class RunRequest:
 
 
 def with_names(config: Config, *, promote: bool = False) -> Config:
-    """With its experiment and, unless nothing is to be registered, its model's name."""
+    """Return the config with its experiment's name and, if it registers, its model's name."""
     data = config.data
     default = source_name(data.path) if data.path else _study_name(data.each[0])
     experiment = default if config.experiment is None else config.experiment
@@ -39,6 +39,6 @@ def with_names(config: Config, *, promote: bool = False) -> Config:
 
 
 def _study_name(pattern: str) -> str:
-    """`keel` for `data/keel/*.dat`."""
+    """Name a study after its folder: `keel` for `data/keel/*.dat`."""
     folders = [part for part in Path(pattern).parent.parts[1:] if not set(part) & set("*?[")]
     return folders[-1] if folders else "study"

@@ -16,6 +16,7 @@ class RunResult:
     failure: str | None = None  # there are results, and still the command has failed
 
     def unless_waiting(self, run: OpenRun) -> "RunResult":
+        """Return this result, marked as a failure if some of its records still wait on disk."""
         if not run.writer.undelivered:
             return self
         return replace(

@@ -24,7 +24,7 @@ def store_files(run: OpenRun, config: Config, sources: list[dict[str, Any]]) -> 
 
 
 def stored_config(uri: str, overrides: Overrides, tracking_uri: str | None) -> Config:
-    """The config at `runs:/RUN/config.yaml`. Like any config, it is code where it names code."""
+    """Load the config at `runs:/RUN/config.yaml`. Like any config, it can name code to run."""
     reference, _, name = uri.removeprefix("runs:/").partition("/")
     store = Store.open(tracking_uri)
     content = read_artifact(

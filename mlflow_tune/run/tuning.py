@@ -20,6 +20,7 @@ _log = logging.getLogger("mlflow_tune")
 def fit_searches(
     run: OpenRun, plan: Plan, resumed: ResumedRun | None, prefix: str = ""
 ) -> list[FinishedSearch]:
+    """Fit each of the plan's searches under `run`, continuing those that `resumed` had begun."""
     config, train = plan.config, plan.train
     finished = []
     for name, search in plan.searches.items():
@@ -41,9 +42,10 @@ def fit_searches(
 
 
 def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | None:
-    """Threshold, holdout, refit: in this order, so that the score is the shipped model's.
+    """Tune the winner's threshold, score the holdout and refit on all rows, as the plan asks.
 
-    Returns the threshold, if one was tuned.
+    They go in this order, so that the score is the shipped model's. Return the threshold, if one
+    was tuned.
     """
     threshold, holdout = None, plan.holdout
     with routing(plan.train.weights is not None):
