@@ -70,22 +70,22 @@ class BatchRun:
             return
         blocks = Blocks(one_worker=self._pool.size == 1)
 
-        def receive(report: TaskResult) -> None:
-            blocks.learn(report)
-            self._ledger.add(self._with_order_checked(report))
+        def receive(done: TaskResult) -> None:
+            blocks.learn(done)
+            self._ledger.add(self._with_order_checked(done))
 
         self._pool.run(self._tasks(missing, folds, blocks, budget), self._batch.folds, receive)
 
-    def _with_order_checked(self, report: TaskResult) -> TaskResult:
+    def _with_order_checked(self, done: TaskResult) -> TaskResult:
         """Refute `ANY_ORDER` if a fit that may be out of turn drew global random numbers.
 
         Only a pool of one worker has an order to keep.
         """
-        is_out_of_turn = report.outcomes[0].candidate in self._out_of_turn
-        if not (report.drew_globally and is_out_of_turn and self._pool.size == 1):
-            return report
-        outcomes = [replace(outcome, uses=(ANY_ORDER,)) for outcome in report.outcomes]
-        return replace(report, outcomes=outcomes, verdicts=Verdicts(refuted={ANY_ORDER.kind: ""}))
+        is_out_of_turn = done.outcomes[0].candidate in self._out_of_turn
+        if not (done.drew_globally and is_out_of_turn and self._pool.size == 1):
+            return done
+        outcomes = [replace(outcome, uses=(ANY_ORDER,)) for outcome in done.outcomes]
+        return replace(done, outcomes=outcomes, verdicts=Verdicts(refuted={ANY_ORDER.kind: ""}))
 
     def _noting_turns(self, groups: Iterator[Group]) -> Iterator[Group]:
         for group in groups:

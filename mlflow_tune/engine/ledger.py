@@ -49,48 +49,48 @@ class Ledger:
         """Return whether any candidate has started and has not failed."""
         return bool(self._hopeful)
 
-    def add(self, report: TaskResult) -> None:
+    def add(self, done: TaskResult) -> None:
         """Take in a task's results, announce what is complete, and raise any fatal error."""
-        self.drew_globally |= report.drew_globally
-        self._hear_verdicts(report)
+        self.drew_globally |= done.drew_globally
+        self._hear_verdicts(done)
         if self.is_spoilt:
             return
-        for outcome in report.outcomes:
-            self._outcomes[outcome.candidate][report.fold] = outcome
+        for outcome in done.outcomes:
+            self._outcomes[outcome.candidate][done.fold] = outcome
             self.saved_seconds += outcome.saved_seconds
             self.scorer_gave_dict |= outcome.scorer_gave_dict
             if outcome.result.error:
                 self._hopeful.discard(outcome.candidate)
         try:
-            self._finish_complete(report)
+            self._finish_complete(done)
         except KeyboardInterrupt:
-            self._finish_complete(report)  # the rest of the block is finished work too
+            self._finish_complete(done)  # the rest of the block is finished work too
             raise
-        last = report.outcomes[-1]
+        last = done.outcomes[-1]
         if last.raised:
             if last.raised.__traceback__ is None:  # it was left behind in the worker
                 raise last.raised from RuntimeError(f"In a worker:\n{last.result.traceback}")
             raise last.raised
 
-    def _hear_verdicts(self, report: TaskResult) -> None:
+    def _hear_verdicts(self, done: TaskResult) -> None:
         news = {
-            k: why for k, why in report.verdicts.refuted.items() if k not in self.verdicts.refuted
+            k: why for k, why in done.verdicts.refuted.items() if k not in self.verdicts.refuted
         }
-        self.verdicts |= report.verdicts
-        for outcome in report.outcomes:
+        self.verdicts |= done.verdicts
+        for outcome in done.outcomes:
             self._uses[outcome.candidate].update(outcome.uses)
         if faults := {kind: why for kind, why in news.items() if why}:
             kinds, reason = " or ".join(faults), [*faults.values()][-1]
             _log.warning("This search goes on without sharing %s: %s.", kinds, reason)
-        affected = self._uses if news else [outcome.candidate for outcome in report.outcomes]
+        affected = self._uses if news else [outcome.candidate for outcome in done.outcomes]
         self.is_spoilt |= not all(map(self.is_sound, affected))
 
     def is_sound(self, position: int) -> bool:
         """Return whether the candidate owes nothing to a shortcut that has been refuted."""
         return self.verdicts.allow(self._uses.get(position, ()))
 
-    def _finish_complete(self, report: TaskResult) -> None:
-        for outcome in report.outcomes:
+    def _finish_complete(self, done: TaskResult) -> None:
+        for outcome in done.outcomes:
             folds = self._outcomes.get(outcome.candidate, ())
             if folds and (outcome.raised or len(folds) == len(self._batch.folds)):
                 self.finish(outcome.candidate)

@@ -46,16 +46,16 @@ class Pool:
                 self._stream(calls, receive)
                 return
             while block := list(itertools.islice(calls, self.size * len(folds))):
-                for report in self._parallel(block):
-                    receive(report)
+                for done in self._parallel(block):
+                    receive(done)
 
     def _stream(self, calls: Iterator[Any], receive: Callable[[TaskResult], None]) -> None:
-        reports = self._parallel(calls)
+        results = self._parallel(calls)
         try:
-            for report in reports:
-                receive(report)
+            for done in results:
+                receive(done)
         except BaseException as error:
-            reports.throw(error)  # joblib stops its workers, and raises it again
+            results.throw(error)  # joblib stops its workers, and raises it again
             raise
 
 

@@ -38,13 +38,13 @@ class Blocks:
         """
         return self._one_worker and group.may_draw
 
-    def learn(self, report: TaskResult) -> None:
+    def learn(self, done: TaskResult) -> None:
         """Adjust the size of later blocks to the timings of a finished task."""
         # The slowest, since candidates that came almost free with another say nothing.
-        slowest = max(outcome.ended - outcome.started for outcome in report.outcomes)
+        slowest = max(outcome.ended - outcome.started for outcome in done.outcomes)
         self._group_seconds = max(
-            slowest - report.repeated_seconds, _MEMORY * self._group_seconds, 1e-6
+            slowest - done.repeated_seconds, _MEMORY * self._group_seconds, 1e-6
         )
         shortest = 0.0 if self._one_worker else _SENT_TASK_SECONDS
-        seconds = max(shortest, _WORK_PER_REPEAT * report.repeated_seconds)
+        seconds = max(shortest, _WORK_PER_REPEAT * done.repeated_seconds)
         self._wanted_size = max(1, int(min(_MOST_GROUPS, seconds / self._group_seconds)))

@@ -33,14 +33,14 @@ def run_task(inputs: SearchInputs, fold: Fold, task: Task) -> TaskResult:
         CACHE.in_use(),
     ):
         while True:
-            report, claims = _run_fits(inputs, fold, task, verdicts)
+            done, claims = _run_fits(inputs, fold, task, verdicts)
             verdicts = audit(claims, verdicts)
-            if all(verdicts.allow(outcome.uses) for outcome in report.outcomes):
+            if all(verdicts.allow(outcome.uses) for outcome in done.outcomes):
                 break
             bookmark.rewind()
     if verdicts != known:
         CACHE.put(memo, verdicts, n_folds=1)
-    return replace(report, verdicts=verdicts, drew_globally=bookmark.moved())
+    return replace(done, verdicts=verdicts, drew_globally=bookmark.moved())
 
 
 def _run_fits(

@@ -2,15 +2,12 @@
 
 import io
 import secrets
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any
 
-import mlflow.artifacts
 import numpy as np
 from mlflow.exceptions import MlflowException
 
@@ -22,7 +19,7 @@ from mlflow_tune.stats.intervals import distinct_results
 from mlflow_tune.tracking import codec, names, reader
 from mlflow_tune.tracking.failures import is_missing
 from mlflow_tune.tracking.open_run import OpenRun
-from mlflow_tune.tracking.queries import get_run
+from mlflow_tune.tracking.queries import get_artifact, get_run
 from mlflow_tune.tracking.store import Store
 
 _ABANDONED_SECONDS = 60.0
@@ -113,16 +110,8 @@ def write_trained_groups(run: OpenRun, groups: Hashes) -> None:
 
 
 def read_trained_groups(store: Store, training: Training) -> Hashes | None:
-    with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError):
-        path = mlflow.artifacts.download_artifacts(
-            run_id=training.run_id,
-            artifact_path=names.GROUPS_FILE,
-            dst_path=scratch,
-            tracking_uri=store.uri,
-        )
-        groups: Hashes = np.load(Path(path))
-        return groups
-    return None
+    content = get_artifact(store, training.run_id, names.GROUPS_FILE)
+    return np.load(io.BytesIO(content)) if content else None
 
 
 def make_champion(store: Store, version: Version, instead_of: Version | None, run_id: str) -> bool:

@@ -1,11 +1,8 @@
 """The files on the outer run from which a run can be repeated: its config and its data's origin."""
 
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
-
-from mlflow.exceptions import MlflowException
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.errors import InputError
@@ -14,7 +11,7 @@ from mlflow_tune.project.config.printing import config_text
 from mlflow_tune.project.config.schema import Config
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun
-from mlflow_tune.tracking.queries import find_run
+from mlflow_tune.tracking.queries import find_run, get_artifact
 from mlflow_tune.tracking.store import Store
 
 
@@ -34,11 +31,10 @@ def stored_config(uri: str, overrides: Overrides, tracking_uri: str | None) -> C
 
 
 def read_artifact(store: Store, run_id: str, name: str) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            return Path(store.client.download_artifacts(run_id, name, folder)).read_bytes()
-        except (MlflowException, OSError):
-            raise InputError(
-                f"Cannot read {name} of run {run_id}. Check that it is the outer run of a "
-                "`mlflow-tune run`, and that its artifacts can be reached from here."
-            ) from None
+    content = get_artifact(store, run_id, name)
+    if content is None:
+        raise InputError(
+            f"Cannot read {name} of run {run_id}. Check that it is the outer run of a "
+            "`mlflow-tune run`, and that its artifacts can be reached from here."
+        )
+    return content

@@ -17,6 +17,7 @@ from mlflow_tune.seen.seen_rows import SeenRows
 from mlflow_tune.seen.twins import SeenTable
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun
+from mlflow_tune.tracking.queries import get_artifact
 from mlflow_tune.tracking.store import Store
 
 T = TypeVar("T")
@@ -39,11 +40,11 @@ def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:
 
 def fetch_seen_rows(store: Store, model_uri: str) -> SeenRows | None:
     """Download a model's row hashes. Return None if other tools logged it, or its run is gone."""
-    with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError):
+    with suppress(MlflowException):
         if logged := _logged_model(store, model_uri):
             name = names.SEEN_ROWS_FILE.format(logged.name)
-            path = store.client.download_artifacts(logged.source_run_id, name, scratch)
-            return SeenRows.from_bytes(Path(path).read_bytes())
+            if content := get_artifact(store, logged.source_run_id, name):
+                return SeenRows.from_bytes(content)
     with suppress(TuneError):
         return SeenRows(SeenTable(_read(store, model_uri, names.SEEN_ROWS_IN_MODEL, np.load)))
     return None

@@ -1,8 +1,10 @@
-"""Finds runs and experiments in a store, reading every page of a long answer."""
+"""Finds runs, their files and experiments in a store, reading every page of a long answer."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Experiment, Run, ViewType
@@ -22,6 +24,15 @@ def get_run(store: Store, run_id: str) -> Run | None:
         if is_missing(error):
             return None
         raise
+
+
+def get_artifact(store: Store, run_id: str, name: str) -> bytes | None:
+    """Download a file of a run. Return None if it is not there or cannot be reached."""
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            return Path(store.client.download_artifacts(run_id, name, scratch)).read_bytes()
+        except (MlflowException, OSError):
+            return None
 
 
 def search_runs(

@@ -131,10 +131,10 @@ class DataKeys(Section):
     keep: Names = _key("columns to use although they would be set aside", [])
     weight: Name | None = _key("a column of sample weights")
     max_rows: Count | None = _key("use a seeded sample of this many rows")
-    encoding: Name | None = _key("of a text file that is not UTF-8")
+    encoding: Name | None = _key("the encoding of a text file that is not UTF-8")
     decimal: DecimalMark | None = _key("the decimal mark, where the file leaves it open")
     date_order: DateOrder | None = _key("dmy, mdy or ymd, where the file leaves it open")
-    sheet: Name | None = _key("of a workbook")
+    sheet: Name | None = _key("the sheet of a workbook to read")
     text: Names = _key("columns to read as written, never as numbers or dates", [])
     missing: Names = _key("further values that mean a missing cell, such as -200", [])
 
@@ -159,7 +159,7 @@ class HoldoutKeys(Section):
 
 
 class FoldKeys(Section):
-    folds: int = _key("how many", 5, ge=2, le=1000)
+    folds: int = _key("the number of folds", 5, ge=2, le=1000)
     repeats: int = _key("shuffle and split this many times", 1, ge=1, le=100)
     validation: float | None = _key("one split, of this share, in place of folds", gt=0, lt=1)
     groups: Name | None = _key("a column whose values never lie on both sides of a split")
@@ -193,7 +193,7 @@ class ModelKeys(Section):
     preset: Name | None = _key(", ".join(PRESETS))
     class_: Name | None = _key("scikit-learn's by name, others by dotted path", alias="class")
     factory: Name | None = _key("module:function that returns an estimator")
-    steps: "dict[Name, ModelKeys] | None" = _key("a pipeline", min_length=1)
+    steps: "dict[Name, ModelKeys] | None" = _key("the steps of a pipeline, by name", min_length=1)
     params: dict[str, Any] = _key("fixed settings", {})
     preprocess: bool | None = _key("encode, fill in and scale the columns inside each fold")
 
@@ -219,7 +219,7 @@ class SearchKeys(Section):
     strategy: Annotated[str, AfterValidator(_known_strategy)] | None = _key(
         ", ".join(strategies.NAMES)
     )
-    model: ModelKeys | None = _key("in place of the config's model")
+    model: ModelKeys | None = _key("a model in place of the config's")
     n_iter: Count | None = _key("how many candidates to draw")
     space: Spaces | None = _key("lists of values, or ranges with both ends included")
     factor: float | None = _key("halving keeps one candidate in this many each round", gt=1)
@@ -229,12 +229,12 @@ class SearchKeys(Section):
 
 
 class _RunKeys(Section):
-    experiment: Name | None = _key("in MLflow")
+    experiment: Name | None = _key("the name of the MLflow experiment")
     data: DataKeys
     holdout: HoldoutKeys = _key("the share of rows kept for the winner's final test", {})
     cv: FoldKeys = _key("the folds, which all searches share", {})
     scoring: Names = _key("a scorer or module:function; in a list, the first selects", [])
-    seed: int | None = _key("of the holdout, folds, sampler and model", ge=0, lt=2**32)
+    seed: int | None = _key("seeds the holdout, folds, sampler and model", ge=0, lt=2**32)
     register_as: Name | None = _key("the registered model's name")
     register_: bool | None = _key("false registers nothing", alias="register")
     threshold: Name | None = _key("tune the winner's decision threshold for this scorer")
@@ -244,7 +244,7 @@ class _RunKeys(Section):
     )
     budget: Count = _key("candidates for each search that does not say", 12, le=MAX_BUDGET)
     searches: Annotated[dict[Name, SearchKeys], Field(min_length=1)] = _key(
-        "all share the data and the folds", {"grid": {}, "random": {}}
+        "the searches, which all share the data and the folds", {"grid": {}, "random": {}}
     )
     jobs: int | None = _key("parallel workers; -1 is one for each core")
     code: Names = _key("more folders in which to find factories, classes and scorers", [])

@@ -14,7 +14,7 @@ from mlflow_tune.project.config.schema import DataKeys
 from mlflow_tune.project.tables import ReadOptions, Table, read_table
 
 _BUNDLED_NAMES = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 
 
 def read_source(data: DataKeys) -> Table:

@@ -23,12 +23,12 @@ __all__ = [
 ]
 
 
-def read_table(path: Path, options: ReadOptions | None = None) -> Table:
+def read_table(path: Path | str, options: ReadOptions | None = None) -> Table:
     """Read the table in a data file or a Parquet folder.
 
     Parameters
     ----------
-    path : pathlib.Path
+    path : str or pathlib.Path
         A file of delimited text such as CSV, an Excel workbook, an ARFF or KEEL file, a Parquet
         file, or a folder of Parquet files. Text may be packed with gzip, bzip2, xz or zip.
     options : ReadOptions, optional
@@ -48,7 +48,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     from mlflow_tune.project.tables.formats import read_any
 
     try:
-        return read_any(path, options or ReadOptions())
+        return read_any(Path(path), options or ReadOptions())
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
