@@ -33,25 +33,9 @@ class SearchWrapper(MetaEstimatorMixin, BaseEstimator):
     transform = _delegated("transform")
     inverse_transform = _delegated("inverse_transform")
 
+    # Stored format: this source, docstring included, names the scorer of a search around a wrapper.
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """Return the fitted search's score on the given rows.
-
-        It logs nothing. For a final test that is stored with the run, use `score_holdout`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to score.
-        y : array-like, default=None
-            Their true values.
-        **params : dict
-            Passed to the search's `score`.
-
-        Returns
-        -------
-        float
-            The score by the search's `scoring`, or else by the estimator's own `score`.
-        """
+        """The fitted search's score. It logs nothing: see `score_holdout`."""
         check_is_fitted(self)
         return self.search_.score(X, y, **params)
 
