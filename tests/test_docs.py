@@ -10,6 +10,8 @@ import mlflow_tune
 from tests.support.needs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The tutorial's Python needs its commands to have run, so test_tutorial.py runs both.
+STANDALONE = [page for page in PAGES if page.name != "tutorial.md"]
 
 
 def code_of(page):
@@ -24,7 +26,7 @@ def anchors_of(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, STANDALONE)], ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(client, page):
     Path("page.py").write_text(code_of(page))
     try:
@@ -39,6 +41,12 @@ def test_links_lead_to_files_and_headings_that_exist(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_paths_into_the_repository_exist(page):
+    for path in re.findall(r"\b(?:mlflow_tune|tests|examples)/[\w/.-]*[\w/]", page.read_text()):
+        assert (ROOT / path).exists(), path
 
 
 def test_the_readme_lists_every_page():
