@@ -44,7 +44,7 @@ def share_promoted(case, signal, tries):
 @click.option("--tries", default=100)
 def main(tries):
     logging.disable(logging.WARNING)
-    click.echo("| search | on noise | where one column has a ROC AUC of 0.79 |\n|---|--:|--:|")
+    click.echo("| search | on noise | where one column has a ROC AUC of 0.8 |\n|---|--:|--:|")
     for case in CASES:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             shares = share_promoted(case, 0, tries), share_promoted(case, 1.4, tries // 4)

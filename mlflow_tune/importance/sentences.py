@@ -49,7 +49,9 @@ def why_no_advice(search: SearchEffects) -> str:
         return f"the differences among {counted(count, 'candidate')} look like noise"
     if count < (needed := candidates_needed(search.space)):
         return f"{worked}, and it takes at least {needed}"
-    return f"{worked} and their scores differ, but it takes more to show why"
+    return (
+        f"the scores of {counted(count, 'candidate')} differ, but it takes more to show the cause"
+    )
 
 
 def metric(study: Study) -> str:

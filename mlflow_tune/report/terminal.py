@@ -1,9 +1,11 @@
 """Renders a page's summary for the terminal, or as plain text."""
 
 import io
+from dataclasses import dataclass
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, JustifyMethod, RenderableType, RenderResult
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -12,6 +14,7 @@ from mlflow_tune.report.page import Block, Code, Findings, Heading, Page, Paragr
 
 _TONES = {"good": "bold green", "neutral": "bold", "warning": "bold yellow"}
 _WIDTH = 100
+_GAP = 2  # between two columns
 
 
 def to_rich(page: Page) -> RenderableType:
@@ -45,7 +48,7 @@ def _block(block: Block) -> RenderableType | None:
             lines = ("".join(filter(str.isprintable, line)) for line in block.text.splitlines())
             return Text("\n".join(lines), overflow="fold")
         case TableBlock():
-            return _table(block)
+            return _Table(block)
     return None
 
 
@@ -59,14 +62,36 @@ def _findings(findings: Findings) -> RichTable:
     return grid
 
 
-def _table(table: TableBlock) -> RichTable:
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, numeric in zip(table.header, table.numeric, strict=True):
-        side = "right" if numeric else "left"
+@dataclass(frozen=True)
+class _Table:
+    """A table that wraps its cells between words, as a number cut in two reads as another."""
+
+    block: TableBlock
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        table = self.block
         # A note such as "(lower is better)" gets a line of its own, so that it stays in one piece.
-        header = Text(one_line(name).replace(" (", "\n("))
-        grid.add_column(header, justify=side, overflow="fold")  # type: ignore[arg-type]
-    for position, row in enumerate(table.cells):
-        style = "bold" if position == table.highlight else None
-        grid.add_row(*(Text(one_line(cell.text)) for cell in row), style=style)
-    return grid
+        header = [one_line(name).replace(" (", "\n(") for name in table.header]
+        rows = [[one_line(cell.text) for cell in row] for row in table.cells]
+        room = options.max_width - _GAP * (len(header) - 1)
+        widths = _widths(["\n".join(column) for column in zip(header, *rows, strict=True)], room)
+        grid = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
+        for name, numeric, width in zip(header, table.numeric, widths, strict=True):
+            side: JustifyMethod = "right" if numeric else "left"
+            grid.add_column(Text(name), justify=side, overflow="fold", max_width=width)
+        for position, row in enumerate(rows):
+            grid.add_row(*map(Text, row), style="bold" if position == table.highlight else None)
+        yield grid
+
+
+def _widths(columns: list[str], room: int) -> list[int]:
+    """Narrow the widest columns until all fit, and cut into words only when nothing else helps."""
+    widths = [min(room, max(1, *map(cell_len, text.split("\n")))) for text in columns]
+    words = [max(map(cell_len, text.split()), default=1) for text in columns]
+    while sum(widths) > max(room, len(widths)):
+        everyone = range(len(widths))
+        with_slack = [column for column in everyone if widths[column] > words[column]]
+        widths[max(with_slack or everyone, key=widths.__getitem__)] -= 1
+    return widths

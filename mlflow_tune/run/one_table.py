@@ -53,10 +53,11 @@ def run_table(request: RunRequest) -> RunResult:
     if request.promote:
         facts["promoted"] = bool(promotion and promotion.promoted)
         facts["promotion"] = promotion.to_json() if promotion else None
+    alias = names.CHAMPION if promotion and promotion.promoted else names.CHALLENGER
     lines = [
         threshold is not None
         and f"Decision threshold: {number(threshold)}, for {config.threshold}",
-        version and f"Registered: {model_uri}, now models:/{name}@challenger",
+        version and f"Registered: {model_uri}, now models:/{name}@{alias}",
         request.promote
         and not promotion
         and "Nothing was promoted, as no version is registered yet.",

@@ -13,9 +13,9 @@ from sklearn.linear_model import Lasso
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, cross_val_score
 
 from mlflow_tune import InputError, TPESearchCV, TrackedSearch, compare
-from mlflow_tune.tracking import store
 from mlflow_tune.tracking.delivery import writer
 from mlflow_tune.tracking.delivery.sync import sync
+from mlflow_tune.tracking.queries import find_run
 from mlflow_tune.tracking.store import Store
 from tests.support.comparisons import case_1
 from tests.support.proxy import faulty_proxy
@@ -123,7 +123,7 @@ def test_a_comparison_whose_store_is_down_still_returns(server, monkeypatch, cap
         assert waiting.winner.name == "first" and "mlflow-tune sync" in caplog.text
         proxy.fault = lambda path: None
         assert sync().remaining == 0
-        run = store.find_run(Store(server), waiting.run_id)
+        run = find_run(Store(server), waiting.run_id)
         assert f"run_uuid={run.info.run_id}" in run.data.tags["mlflow.note.content"]
 
         def go_down(*_):

@@ -11,11 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from rich.console import Console
 
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.report.markdown import to_markdown
 from mlflow_tune.report.page import Code, Findings, Link, Page, Paragraph, Picture, TableBlock
 from mlflow_tune.report.result import ShownResult
+from mlflow_tune.report.terminal import to_rich
 from mlflow_tune.report.wording import Finding
 from tests.support.comparisons import HOSTILE
 
@@ -40,6 +42,15 @@ def test_text_stays_text_in_markdown(text):
     assert tags == "h3 p ul li table thead tr th tbody tr td tr td a p"
     lines = html.unescape(re.sub("<[^>]*>", "", shown)).split("\n")
     assert list(filter(None, lines)) == [one_line(text)] * 6
+
+
+@given(st.lists(st.lists(st.integers(1, 21), min_size=1, max_size=4), min_size=1, max_size=6))
+def test_a_terminal_cuts_no_word_of_a_table_whose_longest_words_fit(columns):
+    cells = [" ".join("7" * length for length in column) for column in columns]
+    console = Console(width=sum(map(max, columns)) + 2 * (len(columns) - 1), color_system=None)
+    with console.capture() as shown:
+        console.print(to_rich(Page("t", "h", [TableBlock(["a"] * len(cells), [cells])], [])))
+    assert sorted(re.findall("7+", shown.get())) == sorted(" ".join(cells).split())
 
 
 @given(texts)
