@@ -58,7 +58,7 @@ class Listener(Protocol):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchOutcome:
     """What `run_search` found out beyond the candidates and the fitted search."""
 
     full_folds: tuple[FoldResult, ...]  # the winner again, if it was chosen on other folds
@@ -74,7 +74,7 @@ def run_search(
     options: EngineOptions,
     listener: Listener,
     stored: Mapping[int, Candidate] = MappingProxyType({}),
-) -> Outcome:
+) -> SearchOutcome:
     """Fit `search` in place. The `stored` candidates, by row, are not fitted again."""
     if isinstance(search.cv, Iterator):
         search.cv = list(search.cv)  # the way round the seam reads them a second time
@@ -88,7 +88,7 @@ def run_search(
             fit_through(search, X, y, params, engine if seam_holds else None)
         drew_globally = engine.drew_globally or bookmark.moved()
         if engine.rounds:
-            return Outcome(engine.winner_on_own_folds(), engine.saved_seconds, drew_globally)
+            return SearchOutcome(engine.winner_on_own_folds(), engine.saved_seconds, drew_globally)
         candidates = list(afterwards.candidates_of(search, started))
         _log.warning(_RAN_PLAINLY, type(search).__name__, sklearn.__version__)
         if terms is None:
@@ -96,7 +96,7 @@ def run_search(
         for candidate in candidates:
             if not (candidate.index in stored and stored[candidate.index].is_like(candidate)):
                 listener.finished(candidate)
-        return Outcome(afterwards.winner_on_own_folds(search, terms), 0.0, drew_globally)
+        return SearchOutcome(afterwards.winner_on_own_folds(search, terms), 0.0, drew_globally)
 
 
 def _terms_if_valid(search: Any, X: Any, y: Any, params: Mapping[str, Any]) -> Terms | None:

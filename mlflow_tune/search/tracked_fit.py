@@ -9,7 +9,7 @@ from typing import Any
 
 from mlflow_tune import strategies
 from mlflow_tune.credentials import redact
-from mlflow_tune.engine.run_search import Outcome, run_search
+from mlflow_tune.engine.run_search import SearchOutcome, run_search
 from mlflow_tune.engine.work import EngineOptions, Terms
 from mlflow_tune.options import options_of
 from mlflow_tune.records import Candidate, SearchRecord
@@ -100,7 +100,7 @@ class _Session:
                     replace(candidate, seeds=self._seeded.of_candidate(candidate.params))
                 )
 
-    def concluded(self, outcome: Outcome, X: Any) -> FinishedSearch | None:
+    def concluded(self, outcome: SearchOutcome, X: Any) -> FinishedSearch | None:
         if self._parent:
             with self._tracking():
                 record = self._record(self._parent, outcome)
@@ -108,7 +108,7 @@ class _Session:
                 return conclude(self._parent, record, self._seeded.search, terms, self._request)
         return None
 
-    def _record(self, parent: Parent, outcome: Outcome) -> SearchRecord:
+    def _record(self, parent: Parent, outcome: SearchOutcome) -> SearchRecord:
         search, record = self._seeded.search, parent.record()
         if self._resumed and self._resumed.n_concluded is not None:
             return record

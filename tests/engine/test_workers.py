@@ -151,7 +151,8 @@ import os, pathlib, time
 import numpy as np
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import GridSearchCV
-from mlflow_tune.engine.run_search import Options, run_search
+from mlflow_tune.engine.run_search import run_search
+from mlflow_tune.engine.work import EngineOptions
 
 class Sleepy(DummyRegressor):
     def fit(self, X, y):
@@ -163,7 +164,7 @@ class Deaf:
 
 search = GridSearchCV(Sleepy(), {"constant": [1, 2]}, n_jobs=2)
 try:
-    run_search(search, np.zeros((9, 1)), np.zeros(9), {}, Options(), Deaf())
+    run_search(search, np.zeros((9, 1)), np.zeros(9), {}, EngineOptions(), Deaf())
 except KeyboardInterrupt:
     time.sleep(600)
 """

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 from mlflow_tune import TrackedSearch
 from mlflow_tune.project.data.splits import in_keyed_holdout
-from mlflow_tune.promotion import evidence
+from mlflow_tune.promotion import evidence, rescoring
 from mlflow_tune.promotion.promote import promote
 from mlflow_tune.tracking.models import fetch_model
 from mlflow_tune.tracking.store import Store
@@ -181,7 +181,7 @@ def test_the_same_holdout_needs_no_file_unless_the_scorer_has_changed(monkeypatc
     first = run(table(200), "--promote", scoring="f1")
     second = run(table(200), scoring="f1", threshold="f1")
     with monkeypatch.context() as patch:
-        patch.setattr(evidence, "fetch_model", None)
+        patch.setattr(rescoring, "fetch_model", None)
         result = facts_of("promote", "churn", "--dry-run", "--min-gain", 0.5)
     assert (result["evidence"], result["would_promote"]) == ("holdout", False)
     assert result["gain"] == second["holdout_score"] - first["holdout_score"]

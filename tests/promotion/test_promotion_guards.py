@@ -155,7 +155,7 @@ def test_a_killed_attempt_holds_up_the_next_only_for_a_while(client, monkeypatch
 RACER = """
 import sys
 from mlflow_tune import promote
-from mlflow_tune.tracking import versions
+from mlflow_tune.promotion import versions
 
 make_champion = versions.make_champion
 
