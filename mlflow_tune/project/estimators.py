@@ -46,9 +46,16 @@ def pipeline_of(steps: list[tuple[str, Any]]) -> Any:
     return pipeline
 
 
+def names_code(value: Any) -> bool:
+    """Tell whether building this value would import and run code."""
+    if isinstance(value, list):
+        return any(map(names_code, value))
+    return isinstance(value, dict) and bool(value.keys() & {"class", "factory", "steps"})
+
+
 def build_value(value: Any, task: Task, *, like: object = None) -> Any:
     """Build a parameter's value: `{class: …}` as an estimator, a list as a tuple if `like` is."""
-    if isinstance(value, dict) and value.keys() & {"class", "factory", "steps"}:
+    if isinstance(value, dict) and names_code(value):
         try:
             return build_model(ModelKeys.model_validate(value), task)
         except ValidationError as error:

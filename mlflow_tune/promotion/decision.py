@@ -129,7 +129,7 @@ class Rules:
 
 
 def decide(
-    challenger: Version, champion: Version | None, evidence: Evidence, min_gain: float
+    challenger: Version, champion: Version | None, evidence: Evidence, rules: Rules
 ) -> Decision:
     """Apply the rules of promotion to the evidence, and give the reason for the outcome."""
     gain, rival = evidence.gain.value, str(champion or CONSTANT)
@@ -138,8 +138,8 @@ def decide(
     outcome: Outcome = "kept"
     if math.isnan(gain) or not math.isfinite(evidence.challenger):
         outcome, reason = "refused", "A score is not a finite number, so there is nothing to judge."
-    elif gain < min_gain:
-        asked = f", and a gain of {min_gain:g} was asked for" if min_gain else ""
+    elif gain < rules.min_gain:
+        asked = f", and a gain of {rules.min_gain:g} was asked for" if rules.min_gain else ""
         reason = f"{lead}{asked}."
     elif champion is None and not evidence.is_clear_gain:
         reason = f"{lead}, which could be luck. Use more rows, or `promote --force REASON`."

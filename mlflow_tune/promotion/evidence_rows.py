@@ -20,6 +20,7 @@ from mlflow_tune.project.data.target import as_target
 from mlflow_tune.project.tables import ReadOptions, Table, find_column
 from mlflow_tune.promotion.decision import Training
 from mlflow_tune.promotion.training_split import config_of
+from mlflow_tune.report.wording import counted
 
 
 def with_columns_for(models: Sequence[StoredModel], rows: Rows, config: Config) -> Rows:
@@ -60,7 +61,8 @@ def read_evidence_file(
     roles = [target, *(find_column(frame, name) for name in (data.weight, groups) if name)]
     complete = frame.dropna(subset=roles)
     if left_out := len(frame) - len(complete):
-        notes.append(f"Left out {left_out:,} rows with an empty cell in {' or '.join(roles)}.")
+        columns = " or ".join(roles)
+        notes.append(f"Left out {counted(left_out, 'row')} with an empty cell in {columns}.")
     rows = Rows(
         complete.drop(columns=target),
         _labels(complete[target], models[0].estimator),

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -89,7 +89,7 @@ class Promotion(ShownResult):
         -------
         dict
             It has `promoted`, `would_promote`, `outcome`, `reason`, `run_id`, `model`, `version`,
-            `previous_champion`, `champion`, `evidence`, `scoring`, `challenger_score`,
+            `previous_champion`, `champion`, `evidence`, `scoring`, `notes`, `challenger_score`,
             `champion_score`, `gain`, `gain_low` and `gain_high`. Scores keep scikit-learn's sign,
             and one that is missing or not finite is None. Before a first champion,
             `champion_score` is that of a constant prediction.
@@ -109,6 +109,7 @@ class Promotion(ShownResult):
             "champion": decision.challenger.number if self.promoted else before,
             "evidence": decision.evidence.kind if decision.evidence else None,
             "scoring": decision.evidence.scoring.name if decision.evidence else None,
+            "notes": list(decision.evidence.notes) if decision.evidence else [],
             **{name: scores.get(name) for name in _METRICS},
         }
 
@@ -239,7 +240,7 @@ def attempt(
     decision = against_the_champion()
     if dry_run:
         return Promotion(decision, promotion_page(decision, attempt=""), store, None)
-    return _carry_out(store, decision, against_the_champion, rules.min_gain)
+    return _carry_out(store, decision, against_the_champion, rules)
 
 
 def _judge(
@@ -247,9 +248,7 @@ def _judge(
 ) -> Decision:
     try:
         with autologging_paused():
-            decision = decide(
-                challenger, champion, find(store, challenger, champion), rules.min_gain
-            )
+            decision = decide(challenger, champion, find(store, challenger, champion), rules)
         if not (decision.moves and champion) or rules.allow_new_inputs:
             return decision
         return _unless_inputs_changed(store, decision, champion)
@@ -271,7 +270,7 @@ def _unless_inputs_changed(store: Store, decision: Decision, champion: Version) 
 
 
 def _carry_out(
-    store: Store, decision: Decision, judge_again: Callable[[], Decision], min_gain: float
+    store: Store, decision: Decision, judge_again: Callable[[], Decision], rules: Rules
 ) -> Promotion:
     challenger, now = decision.challenger, datetime.now(UTC)
     with open_run(
@@ -292,7 +291,7 @@ def _carry_out(
         page = promotion_page(
             decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
         )
-        _log(run, decision, min_gain)
+        _log(run, decision, rules)
         publish(run, page)
         line = attempt_line(decision, f"{now:%Y-%m-%d}", run.experiment_id, run.id)
         for version in {
@@ -317,7 +316,7 @@ def _subject_tags(decision: Decision) -> dict[str, object]:
     return tags | ({names.CHAMPION_VERSION: decision.champion.number} if decision.champion else {})
 
 
-def _log(run: OpenRun, decision: Decision, min_gain: float) -> None:
+def _log(run: OpenRun, decision: Decision, rules: Rules) -> None:
     found = decision.evidence
     tags = _subject_tags(decision) | {
         names.PROMOTED: str(decision.moves).lower(),
@@ -325,7 +324,7 @@ def _log(run: OpenRun, decision: Decision, min_gain: float) -> None:
         names.REASON: decision.reason,
         names.EVIDENCE: found.kind if found else "none",
     }
-    params = {"min_gain": min_gain} | ({"scoring": found.scoring.name} if found else {})
+    params = asdict(rules) | ({"scoring": found.scoring.name} if found else {})
     run.log(tags=tags, params=params, metrics=_metrics(found))
 
 

@@ -15,6 +15,7 @@ from mlflow_tune.promotion.decision import Evidence, Kind, Training, Unfair, Ver
 from mlflow_tune.promotion.evidence_rows import features_for
 from mlflow_tune.promotion.stored_scores import paired_gain
 from mlflow_tune.records import Scoring
+from mlflow_tune.report.wording import counted
 from mlflow_tune.search.baseline import Scores, best_constant
 from mlflow_tune.search.resampling import score_resampled
 from mlflow_tune.search.scorer_identity import describe_scorer, threshold_scorer
@@ -74,7 +75,7 @@ def without_seen_rows(
             raise Unfair(f"Version {each.version.number} was trained on {share}.")
         seen |= each.seen.among(X, rows.y, each.model.estimator)
     if seen.any():
-        notes.append(f"Left out {seen.sum():,} rows that equal training rows.")
+        notes.append(f"Left out {counted(seen.sum(), 'row')} that a model was trained on.")
     return enough_rows(rows.take(~seen)), notes
 
 
@@ -93,7 +94,7 @@ def without_seen_groups(
         else:
             seen |= fingerprints.keys_among(rows.X[training.groups], trained)
     if seen.any():
-        notes.append(f"Left out {seen.sum():,} rows of groups that were trained on.")
+        notes.append(f"Left out {counted(seen.sum(), 'row')} of groups that were trained on.")
     return enough_rows(rows.take(~seen)), notes
 
 

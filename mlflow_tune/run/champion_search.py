@@ -3,6 +3,7 @@
 The search joins the config too, so that the stored config repeats a run that it has won.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
@@ -10,11 +11,13 @@ from typing import Any
 
 from mlflow_tune.digests import digest
 from mlflow_tune.errors import InputError
-from mlflow_tune.project.config.schema import SearchKeys
+from mlflow_tune.project.config.schema import SearchKeys, Space
 from mlflow_tune.project.config_spaces import build_space
+from mlflow_tune.project.estimators import names_code
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.searches import build_search
 from mlflow_tune.records import Opaque, SearchRecord, Value
+from mlflow_tune.run.resumed_run import ResumedRun, as_stored
 from mlflow_tune.search.search_setup import estimator_text
 from mlflow_tune.values import last_step, plain
 
@@ -32,9 +35,34 @@ def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
             with suppress(InputError, LookupError):
                 params = champion.best.params.items()
                 space = {key: [_as_config(key, value, name, plan)] for key, value in params}
-                model = plan.config.searches[name].model
-                return _added(SearchKeys(strategy="grid", model=model, space=[space]), search, plan)
+                return _added(space, name, plan)
     return plan
+
+
+def with_entrant_of(resumed: ResumedRun, plan: Plan) -> Plan:
+    """Return the plan with the champion's search that the resumed run began with, if it had one."""
+    entrant = next(name for name in _names() if name not in plan.searches)
+    if stored := resumed.stored_config.get("searches", {}).get(entrant):
+        for name in plan.searches:
+            with suppress(InputError, LookupError):
+                space = _own_space(stored["space"], name, plan)
+                entered = _added(space, name, plan)
+                if repr(as_stored(entered.config)["searches"][entrant]) == repr(stored):
+                    return entered
+    return plan
+
+
+def _own_space(stored: Any, search_name: str, plan: Plan) -> Space:
+    """Return a stored space of one point. Any code that it names must be in the user's config."""
+    own = plan.config.searches[search_name].space or ()
+    if not isinstance(stored, dict):
+        raise LookupError(stored)
+    for key, values in stored.items():
+        if not isinstance(values, list) or len(values) != 1:
+            raise LookupError(key)
+        if names_code(values) and not any(values[0] in [*each.get(key, ())] for each in own):
+            raise LookupError(key)
+    return stored
 
 
 def _as_config(key: str, value: Value, search_name: str, plan: Plan) -> Any:
@@ -60,10 +88,15 @@ def _written(value: Value) -> Any:
     return [_written(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _added(spec: SearchKeys, like: Any, plan: Plan) -> Plan:
-    config = plan.config
-    search = build_search(spec, like.estimator, plan.folds, plan.scoring.scorers, config)
-    names = chain(["champion"], (f"champion-{number}" for number in count(2)))
-    name = next(each for each in names if config.searches.get(each, spec) == spec)
+def _names() -> Iterator[str]:
+    return chain(["champion"], (f"champion-{number}" for number in count(2)))
+
+
+def _added(space: Space, like: str, plan: Plan) -> Plan:
+    """Add a grid over `space`, with the model of the search that is named `like`."""
+    config, estimator = plan.config, plan.searches[like].estimator
+    spec = SearchKeys(strategy="grid", model=config.searches[like].model, space=[space])
+    search = build_search(spec, estimator, plan.folds, plan.scoring.scorers, config)
+    name = next(each for each in _names() if config.searches.get(each, spec) == spec)
     config = config.but(searches=config.searches | {name: spec})
     return replace(plan, config=config, searches=plan.searches | {name: search})

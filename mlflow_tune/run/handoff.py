@@ -21,7 +21,6 @@ from mlflow_tune.promotion.training_split import TableSplit
 from mlflow_tune.records import Setup
 from mlflow_tune.report.page import Block, Link, Paragraph
 from mlflow_tune.report.wording import number
-from mlflow_tune.run.champion_search import with_settings_of
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.search.search_setup import describe
 from mlflow_tune.search.seeds import unseeded
@@ -32,13 +31,13 @@ from mlflow_tune.tracking.open_run import OpenRun, tag_texts
 from mlflow_tune.tracking.store import Store
 
 
-def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
-    """Add the champion's settings to the plan as a search. Refuse a run that cannot be judged."""
+def champion_to_beat(plan: Plan, model_name: str, store: Store) -> Version | None:
+    """Return the champion, if there is one. Refuse a run whose winner could not be judged."""
     champion = versions.find_champion(store, model_name)
     if champion is None:
         if plan.config.threshold and not plan.holdout:
             raise InputError("--promote needs a holdout on which to judge a tuned threshold.")
-        return plan
+        return None
     try:
         _check_evidence_will_come(plan, champion, store)
     except Unfair as why:
@@ -46,7 +45,7 @@ def plan_for_promotion(plan: Plan, model_name: str, store: Store) -> Plan:
             f"--promote would find no fair evidence against the champion, {champion}. {why} "
             f"Run without --promote. {FIX}"
         ) from None
-    return with_settings_of(champion.record, plan) if champion.record else plan
+    return champion
 
 
 def _split(plan: Plan) -> TableSplit:

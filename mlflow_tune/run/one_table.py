@@ -8,7 +8,8 @@ from mlflow_tune.project.plan import Plan, make_plan
 from mlflow_tune.project.plan_summary import notes_text, plan_facts, plan_notes, source_record
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.report.wording import number
-from mlflow_tune.run.handoff import plan_for_promotion, promote_own, register_winner
+from mlflow_tune.run.champion_search import with_entrant_of, with_settings_of
+from mlflow_tune.run.handoff import champion_to_beat, promote_own, register_winner
 from mlflow_tune.run.outer_run import outer_run
 from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
 from mlflow_tune.run.run_request import RunRequest, with_names
@@ -25,8 +26,7 @@ def run_table(request: RunRequest) -> RunResult:
     resumed = find_resumed_run(request.tracking_uri, request.resume, config)
     plan = make_plan(resumed.seeded(config) if resumed else config)
     store = Store.open(request.tracking_uri)
-    if request.promote:
-        plan = _with_champion(plan, store, resumed)
+    plan = _with_champion(plan, store, resumed, request.promote)
     for note in plan_notes(plan):
         _log.info("%s", note)
 
@@ -71,11 +71,12 @@ def run_table(request: RunRequest) -> RunResult:
     ).unless_waiting(run)
 
 
-def _with_champion(plan: Plan, store: Store, resumed: ResumedRun | None) -> Plan:
-    """Enter the champion's settings as a search, so that an unlucky search cannot lose them."""
-    entered = plan_for_promotion(plan, str(plan.config.register_as), store)
-    # A run that has registered its winner takes no new entrant, which may be that very winner.
-    is_late = (
-        resumed and resumed.has_registered and entered.searches.keys() - resumed.searches.keys()
-    )
-    return plan if is_late else entered
+def _with_champion(plan: Plan, store: Store, resumed: ResumedRun | None, promote: bool) -> Plan:
+    """Enter the champion's settings as a search, so that an unlucky search cannot lose them.
+
+    A resumed run keeps the entrant that it began with, or none, whoever is the champion now.
+    """
+    champion = champion_to_beat(plan, str(plan.config.register_as), store) if promote else None
+    if resumed and resumed.searches:
+        return with_entrant_of(resumed, plan)
+    return with_settings_of(champion.record, plan) if champion and champion.record else plan

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from mlflow.entities import Run
@@ -52,9 +53,11 @@ class ResumedRun:
     def id(self) -> str:
         return str(self.run.info.run_id)
 
-    @property
-    def has_registered(self) -> bool:
-        return any(names.MODEL_VERSION in each.data.tags for each in self.searches.values())
+    @cached_property
+    def stored_config(self) -> Any:
+        """Return the config that the run was started with, as plain data."""
+        content = read_artifact(self.store, self.id, names.CONFIG_FILE)
+        return parse_yaml(content, names.CONFIG_FILE)
 
     def seeded(self, config: Config) -> Config:
         """Return the config with this run's seed. Refuse one that names another."""
@@ -70,11 +73,8 @@ class ResumedRun:
         """Refuse a config or data that differ from those that the run was started with."""
         if not self.searches:
             return  # it was stopped before its first search, perhaps before its files arrived
-        stored = parse_yaml(
-            read_artifact(self.store, self.id, names.CONFIG_FILE), names.CONFIG_FILE
-        )
-        now = parse_yaml(redact(config_text(config)).encode(), names.CONFIG_FILE)
-        changes = [_in_words(path) for path in _differences(stored, now, ())]
+        differences = _differences(self.stored_config, as_stored(config), ())
+        changes = [_in_words(path) for path in differences]
         stored_sources = json.loads(read_artifact(self.store, self.id, names.DATA_FILE))["sources"]
         if [each["sha256"] for each in stored_sources] != [each["sha256"] for each in sources]:
             changes.insert(0, "the data (the content of its files)")
@@ -83,6 +83,11 @@ class ResumedRun:
                 f"Cannot resume run {self.id}: it differs in {', '.join(changes[:6])}. "
                 "Use what it was started with, or start a new run without --resume."
             )
+
+
+def as_stored(config: Config) -> Any:
+    """Return the plain data that a run's stored copy of this config would be read as."""
+    return parse_yaml(redact(config_text(config)).encode(), names.CONFIG_FILE)
 
 
 def find_resumed_run(

@@ -1,7 +1,8 @@
 """All that is particular to one way of proposing candidates, a file each.
 
-To add a strategy, put a file here that defines `STRATEGY`. The file's name becomes its name in
-configs, on the command line and in the store. This module is light to import.
+To add a strategy, put a file here that defines `STRATEGY`, with a search class of its own. The
+file's name becomes its name in configs, on the command line and in the store. This module is light
+to import.
 """
 
 import pkgutil
@@ -46,6 +47,7 @@ def name_of(search: Any) -> str:
     """Return the name of a search's strategy, or of its class if it proposes in its own way."""
     # Classes go by name, since importing the halving searches would enable them for the user too.
     known = {_library_and_class(it.search_class): name for name in NAMES if (it := named(name))}
+    assert len(known) == len(NAMES), "Each strategy needs a search class of its own."
     for kind in type(search).__mro__:
         if name := known.get(_library_and_class(f"{kind.__module__}:{kind.__name__}")):
             return name

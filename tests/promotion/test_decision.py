@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from mlflow_tune.promotion.decision import Evidence, Version, decide
+from mlflow_tune.promotion.decision import Evidence, Rules, Version, decide
 from mlflow_tune.records import Estimate, Scoring
 
 OLD, NEW = Version("churn", 1), Version("churn", 2)
@@ -28,4 +28,4 @@ ERROR = Scoring("score", "neg_mean_absolute_error", True, "", "")
 def test_the_rule(champion, gain, margin, min_gain, outcome):
     estimate = Estimate(gain, gain - margin, gain + margin)
     evidence = Evidence("data", "some rows", ERROR, gain - 5, -5, estimate)
-    assert decide(NEW, champion, evidence, min_gain).outcome == outcome
+    assert decide(NEW, champion, evidence, Rules(min_gain)).outcome == outcome

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 import mlflow.sklearn
-import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
@@ -16,31 +14,12 @@ from mlflow_tune.promotion import evidence, rescoring
 from mlflow_tune.promotion.promote import promote
 from mlflow_tune.tracking.models import fetch_model
 from mlflow_tune.tracking.store import Store
-from tests.support.commands import facts_of, invoke, write_config
+from tests.support.churn import run, table
+from tests.support.commands import facts_of, invoke
 from tests.support.searches import runs
 
 FEATURES = ["signal", "noise"]
 KEYED = {"key": "id"}
-
-
-def table(rows, start=0):
-    """The same ids always give the same rows, so a longer table is a grown one."""
-    signal, noise, luck = np.random.default_rng(0).normal(size=(start + rows, 3))[start:].T
-    ids = np.arange(start, start + rows)
-    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(ids // 2, unit="D")
-    churned = np.where(2 * signal + luck > 0, "yes", "no")
-    columns = {"signal": signal.round(6), "noise": noise.round(6), "churned": churned}
-    return pd.DataFrame({"id": ids, "shop": ids // 5, "day": day, **columns})
-
-
-def run(frame, *options, weak=False, strength=1.0, data=None, name="tune.yaml", **keys):
-    """A weak run may not see the one column that matters."""
-    drop = ["id", "shop", "day", *(["signal"] if weak else [])]
-    searches = {"grid": {"space": {"C": [strength]}}}
-    keys = {"scoring": "roc_auc", "searches": searches, "register_as": "churn", **keys}
-    data = {"drop": drop, **(data or {})}
-    config = write_config(frame, data=data, name=name, model="LogisticRegression", **keys)
-    return facts_of("run", config, *options)
 
 
 def refused_run(frame, **keys):
@@ -238,7 +217,7 @@ def test_a_file_is_read_as_the_run_read_its_own_and_trained_groups_are_left_out(
     )
     result = promote("churn", data="fresh.csv")
     assert result.decision.evidence.rival == auc(1, fresh[30:99])
-    assert "Left out 30 rows of groups that were trained on." in result.decision.evidence.notes
+    assert "Left out 30 rows of groups that were trained on." in result.to_json()["notes"]
 
 
 def test_models_from_python_are_paired_on_their_folds_or_their_holdout():
