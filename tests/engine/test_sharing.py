@@ -1,6 +1,8 @@
 """Each shortcut gives scikit-learn's scores, and does save the fits that it claims to."""
 
+import gc
 import time
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -43,6 +45,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from mlflow_tune.engine.sharing import shared_fold, shortcut
 from mlflow_tune.engine.sharing.cache import CACHE, SharedCache
+from mlflow_tune.engine.sharing.contents import size_of
 from mlflow_tune.engine.sharing.stages import Copier
 from tests.support.engine import against_plain, run_engine
 
@@ -346,3 +349,15 @@ def test_the_store_is_emptied_when_idle_but_not_during_a_long_fit(monkeypatch):
     while store.get(("job", "steps")) is not None and time.monotonic() < deadline:
         time.sleep(0.02)
     assert store.get(("job", "steps")) is None
+
+
+def test_measuring_a_stage_does_not_keep_its_rows_in_memory():
+    rows = np.zeros((100, 10))
+    alive = weakref.ref(rows)
+    gc.disable()
+    try:
+        assert size_of([rows]) >= rows.nbytes
+        del rows
+        assert alive() is None
+    finally:
+        gc.enable()

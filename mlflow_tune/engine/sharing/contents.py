@@ -31,7 +31,10 @@ class _Inventory(pickle.Pickler):
         self.arrays: dict[int, Any] = {}
         self.generators: list[Any] = []
         self._skip_code = skip_code
-        file = SimpleNamespace(write=lambda data: self.sizes.append(memoryview(data).nbytes))
+        sizes = (
+            self.sizes
+        )  # through `self`, a cycle would keep the arrays until the next collection
+        file = SimpleNamespace(write=lambda data: sizes.append(memoryview(data).nbytes))
         super().__init__(file, protocol=5)
         self.dump(value)
 

@@ -56,6 +56,7 @@ class SharedFold:
 
     def close(self) -> None:
         """Put the last model in the cache if its family goes on in a later block."""
+        self._held = {}  # the audit's plain fit needs the memory
         if self._last and self._last.shared_model and self._last.recipe.is_needed_later:
             CACHE.put(self._key("shared_model"), self._last.shared_model, self._n_folds)
 
