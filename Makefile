@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The tests run in several processes, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-browser lint
 
 demo: $(VENV)/installed
 	$(BIN)/mlflow-tune run examples/cancer.yaml
@@ -14,6 +14,9 @@ test: $(VENV)/installed-test
 
 test-slow: $(VENV)/installed-test
 	$(PYTEST) -m slow --dist loadfile
+
+test-browser: $(VENV)/installed-test
+	$(PYTEST) -m browser --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -34,6 +34,12 @@ def unaudited(search, X, y, name):
         return product(search, X, y, name)
 
 
+def unwatched(search, X, y, name):
+    """The product without its live descriptions, to show what they cost."""
+    with mock.patch("mlflow_tune.tracking.delivery.live.FIRST_SECONDS", 86_400):
+        return product(search, X, y, name)
+
+
 def plain(search, X, y, name):
     return search.fit(X, y)
 
@@ -81,6 +87,7 @@ def dask_ml(search, X, y, name):
 SIDES = {
     "product": product,
     "unaudited": unaudited,
+    "unwatched": unwatched,
     "plain": plain,
     "autolog": autolog,
     "loop": loop,

@@ -101,9 +101,9 @@ def targets(results):
     tracked = [speedup(seconds, "autolog", "loop") for seconds in results.values()]
     if all(tracked):
         yield "geometric mean, over the faster tracked peer", statistics.geometric_mean(tracked), 3
-    unaudited = [speedup(seconds, "unaudited") for seconds in results.values()]
-    if all(unaudited):
-        yield "geometric mean, over no audit", statistics.geometric_mean(unaudited), 1 / 1.1
+    for side, cost in (("unaudited", 1.1), ("unwatched", 1.02)):
+        if all(ratios := [speedup(seconds, side) for seconds in results.values()]):
+            yield f"geometric mean, over {side}", statistics.geometric_mean(ratios), 1 / cost
     by_name = {"cancer": 2, "cheap": 1}
     by_kind = {"shared": 2, "forest": 1.5, "unshared": 1 / 1.1}
     for workload, seconds in results.items():

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from mlflow_tune.credentials import redact
+from mlflow_tune.plain_text import shortened
 
 
 class TuneError(Exception):
@@ -117,4 +118,4 @@ def reason_of(error: BaseException) -> str:
     lines = (
         line for line in str(error).strip().splitlines() if line and not line.startswith(_NOISE)
     )
-    return redact(f"{type(error).__name__}: {' '.join(dict.fromkeys(lines))}")[:2000]
+    return shortened(redact(f"{type(error).__name__}: {' '.join(dict.fromkeys(lines))}"), 2000)

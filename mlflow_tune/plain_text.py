@@ -1,12 +1,32 @@
 """Text and JSON that are safe to show or store. This module is light to import."""
 
 import math
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
 from typing import Any
 
 
 def shortened(text: str, limit: int) -> str:
-    """Cut `text` to at most `limit` characters, ending in an ellipsis if anything is lost."""
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    """Cut `text` to at most `limit` characters, ending in an ellipsis if anything is lost.
+
+    The cut falls between two words, as part of a number or a name reads as another. Only text that
+    begins with a word too long for the limit is cut inside it.
+    """
+    if len(text) <= limit:
+        return text
+    whole_words = re.match(r"(?s).*\S(?=\s)|.+(?=[(,])", text[:limit])
+    return f"{whole_words[0] if whole_words else text[: limit - 1]}…"
+
+
+def program(name: str) -> str:
+    """Return what a shell needs to start this environment's `mlflow` or `mlflow-tune`."""
+    found = shutil.which(name)
+    if found and Path(found).parent == Path(sys.executable).parent:
+        return name
+    return shlex.join([sys.executable, "-m", name.replace("-", "_")])
 
 
 def for_json(value: Any) -> Any:

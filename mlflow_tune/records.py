@@ -83,6 +83,8 @@ class DataSummary:
     columns: int
     fit_params_digest: str = ""  # of weights, groups and other routed data; "" without any
     score_params_digest: str = ""  # of the part of those that reaches the scorer
+    name: str = field(default="", compare=False)  # of its file, where known
+    target: str = field(default="", compare=False)  # the name of y, if it has one
 
 
 @dataclass(frozen=True)
@@ -209,6 +211,15 @@ class Holdout:
     left_out: int = 0  # rows that were given but not scored, since the model had seen them
     others: tuple[HoldoutScore, ...] = ()  # by the other listed scorers
     by_threshold_scorer: HoldoutScore | None = None
+    untuned: "Untuned | None" = None
+
+
+@dataclass(frozen=True)
+class Untuned:
+    """How a model whose threshold was tuned after its search does on the holdout without it."""
+
+    score: Estimate  # by the scorer that selected it, so the folds' scores compare with this one
+    by_threshold_scorer: HoldoutScore | None
 
 
 @dataclass(frozen=True)
@@ -235,6 +246,7 @@ class SearchRecord:
     seconds: float = 0.0
     saved_seconds: float = 0.0  # fitting that shared work avoided
     holdout: Holdout | None = None
+    best_estimator: str = ""  # like `Setup.estimator`, if the best candidate exchanges a step
 
     @property
     def metric(self) -> str:
@@ -275,9 +287,23 @@ class SearchRecord:
         winner = replace(self.best, folds=self.full_folds or self.best.folds)
         return winner if winner.is_sound(self.metric) else None
 
-    @property
+    @cached_property
     def is_halving(self) -> bool:
         return any(each.resources is not None for each in self.candidates)
+
+    @cached_property
+    def tried(self) -> list[Candidate]:
+        """Each candidate once, though halving's later rounds repeat those of its first."""
+        return [each for each in self.candidates if each.round == 0 or not self.is_halving]
+
+    @cached_property
+    def failed(self) -> list[Candidate]:
+        """For each of `tried` that raised an error, the row in which it did."""
+        failed = [each for each in self.candidates if each.error]
+        if not self.is_halving:
+            return failed
+        by_settings = {repr(each.params): each for each in reversed(failed)}
+        return [row for each in self.tried if (row := by_settings.get(repr(each.params)))]
 
     @property
     def n_failed(self) -> int:

@@ -248,9 +248,10 @@ def pop_read_options(settings: dict[str, Any]) -> ReadOptions | None:
 def as_typed(*, without: str) -> str:
     """Return the current command for a shell, less one option and any credentials."""
     from mlflow_tune.credentials import without_credentials
+    from mlflow_tune.plain_text import program
 
     context = click.get_current_context()
-    words = ["mlflow-tune", str(context.command.name)]
+    words = [str(context.command.name)]
     for parameter in context.command.params:
         value = context.params[str(parameter.name)]
         if parameter.name == without or not _is_given(value):
@@ -262,4 +263,4 @@ def as_typed(*, without: str) -> str:
         else:
             for each in value if isinstance(value, tuple) else [value]:
                 words += [parameter.opts[0], without_credentials(str(each))]
-    return shlex.join(words)
+    return f"{program('mlflow-tune')} {shlex.join(words)}"

@@ -72,6 +72,26 @@ def find_source(source: str) -> str:
     return source
 
 
+def explain_on_launchers_run(failure: str) -> None:
+    """Say why the command failed on the run that `mlflow run` made, if no work has used it."""
+    if not (run_id := os.environ.get("MLFLOW_RUN_ID")):
+        return
+    from mlflow_tune.report.markdown import to_markdown
+    from mlflow_tune.report.page import Page, Paragraph
+    from mlflow_tune.tracking import names
+    from mlflow_tune.tracking.queries import get_run
+    from mlflow_tune.tracking.scope import amend_run
+    from mlflow_tune.tracking.store import Store
+
+    with suppress(Exception):  # the failure itself is what the user must see
+        store = Store.open()
+        launched = get_run(store, run_id)
+        if launched and not launched.data.tags.keys() & {names.ROLE, names.RESUMED_RUN_ID}:
+            with amend_run(store, run_id, launched.info.experiment_id) as run:
+                page = Page("", "Ended before any work began", [Paragraph.of(failure)])
+                run.describe(to_markdown(page))
+
+
 def _use_launchers_database() -> None:
     """Make a relative SQLite URI absolute, as the launcher meant it in its own folder."""
     run_id, uri = os.environ.get("MLFLOW_RUN_ID"), os.environ.get("MLFLOW_TRACKING_URI", "")

@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from mlflow_tune.cli.launcher import explain_on_launchers_run
 from mlflow_tune.credentials import redact
 from mlflow_tune.errors import InputError, TuneError, reason_of
 from mlflow_tune.plain_text import for_json
@@ -55,6 +56,7 @@ def reported(command: Callable[..., Output]) -> Callable[..., None]:
             if os.environ.get(_DEBUG):
                 click.echo(redact(traceback.format_exc()), err=True)
             code, message = _explained(error)
+            explain_on_launchers_run(redact(message))
             _end(Output({}, failure=message), as_json, code)
         else:
             _end(output, as_json, 1)
@@ -89,7 +91,7 @@ def _print(output: Output) -> None:
         from rich.console import Console
 
         for page in output.pages:
-            Console().print("", page, "", sep="\n")
+            Console().print("", page, "", sep="\n", crop=False)
     for line in output.lines:
         click.echo(line)
 

@@ -2,19 +2,22 @@
 
 import json
 import logging
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlflow_tune.comparison import comparison_tables
 from mlflow_tune.comparison.compared import compare_records
-from mlflow_tune.comparison.comparison_page import comparison_page
+from mlflow_tune.comparison.comparison_page import Outcome, comparison_page
 from mlflow_tune.comparison.entries import Entry, enter
 from mlflow_tune.comparison.verdict import judge
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.plain_text import for_json
 from mlflow_tune.report.result import ShownResult
+from mlflow_tune.report.search_words import summary_of
 from mlflow_tune.search.finished_search import FinishedSearch
-from mlflow_tune.search.lookup import find_searches, run_about
+from mlflow_tune.search.lookup import experiments_of, find_searches, run_about
 from mlflow_tune.stats.intervals import distinct_results
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun
@@ -65,14 +68,13 @@ class Comparison(ShownResult):
     {'max_depth': 3}
     """
 
-    def __init__(
-        self,
-        searches: Sequence[FinishedSearch],
-        model_uri: str | None = None,
-        notes: Sequence[str] = (),
-    ) -> None:
-        self._compared = compared = compare_records([each.record for each in searches])
-        super().__init__(comparison_page(compared, model_uri, notes), searches[0].store.run_url)
+    def __init__(self, searches: Sequence[FinishedSearch], outcome: Outcome | None = None) -> None:
+        compared = compare_records([each.record for each in searches])
+        if outcome:
+            compared = replace(compared, constant_is_tested=outcome.constant_is_tested)
+        self._compared = compared
+        page = comparison_page(compared, experiments_of(searches), outcome)
+        super().__init__(page, searches[0].store.url_of)
         winner = compared.verdict.winner
         self.verdict = compared.verdict.kind
         self.reason = compared.verdict.reason
@@ -177,15 +179,9 @@ def _crowned(searches: Sequence[FinishedSearch], winner: Entry | None) -> Finish
     return search
 
 
-def compare_in(
-    run: OpenRun,
-    searches: Sequence[FinishedSearch],
-    *,
-    model_uri: str | None = None,
-    notes: Sequence[str] = (),
-) -> Comparison:
+def compare_in(run: OpenRun, searches: Sequence[FinishedSearch], outcome: Outcome) -> Comparison:
     """Show the comparison of one or more searches on a run that is open."""
-    comparison = Comparison(searches, model_uri, notes)
+    comparison = Comparison(searches, outcome)
     _write(comparison, searches, run)
     return comparison
 
@@ -195,10 +191,15 @@ def _write(comparison: Comparison, searches: Sequence[FinishedSearch], run: Open
         names.VERDICT: comparison.verdict,
         names.COMPARED: json.dumps([each.run_id_ for each in searches]),
     }
-    if comparison.winner:
-        tags[names.WINNER_RUN_ID] = comparison.winner.run_id_
-    run.log(tags=tags)
-    publish(run, comparison.page)
+    metrics, summary = {}, f"{comparison.page.headline}."
+    if winner := comparison.winner:
+        tags[names.WINNER_RUN_ID] = winner.run_id_
+        record = winner.record
+        metrics["best_score"] = record.winner.mean(record.metric) if record.winner else math.nan
+        metrics |= {"holdout_score": record.holdout.score.value} if record.holdout else {}
+        summary = f"{summary_of(record)} {summary}"
+    run.log(tags=tags, metrics=metrics)
+    publish(run, comparison.page, summary)
     comparison.run_id = run.id
 
 

@@ -25,17 +25,14 @@ class Compared:
     axes: Sequence[coverage.CoverageAxis]
     plateau: Plateau | None = None
     fits: Sequence[TrainAndTest] = ()
+    # Where a promotion has set the winner against a constant prediction, its test is the one told.
+    constant_is_tested: bool = False
 
     @property
     def ranked(self) -> list[Entry]:
         """Return the winner, its rivals from the closest on, and then the rest."""
         winner = [self.verdict.winner] if self.verdict.winner else []
         return list(dict.fromkeys([*winner, *self.verdict.leads, *self.entries]))
-
-    @property
-    def doubts_winner(self) -> bool:
-        """Tell whether a constant prediction may do as well as the winner."""
-        return bool(self.verdict.winner and any(findings.against_constant(self.verdict.winner)))
 
     def findings(self) -> list[Finding]:
         """Return the findings that the verdict does not already give, warnings first."""
@@ -45,15 +42,16 @@ class Compared:
     def _findings(self) -> Iterator[Finding]:
         winner = self.verdict.winner
         if winner and winner.winner and self.plateau is not None:
-            yield from findings.against_constant(winner)
-            yield from findings.unequal_budgets(self.entries)
+            if not self.constant_is_tested:
+                yield from findings.against_constant(winner)
+            yield from findings.unequal_budgets(self.entries, winner)
             yield from findings.about_plateau(self.plateau, winner.winner)
             if any(fit.overfitted for fit in self.fits):
-                yield Finding(f"{in_words(self.fits, winner)}.")
+                yield Finding(f"{in_words(self.fits, winner)}.", minor=True)
         yield from about_holdouts(self.entries, winner)
         yield from findings.about_coverage(self.entries, self.axes)
         for entry in self.ranked:
-            yield from findings.about_search(entry)
+            yield from findings.about_search(entry, entry is winner)
 
 
 def compare_records(records: Sequence[SearchRecord]) -> Compared:
@@ -62,4 +60,4 @@ def compare_records(records: Sequence[SearchRecord]) -> Compared:
     if verdict.winner is None:
         return Compared(entries, verdict, axes)
     plateau = find_plateau(entries, verdict.winner)
-    return Compared(entries, verdict, axes, plateau, fits(entries, verdict.winner))
+    return Compared(entries, verdict, axes, plateau, fits(entries, plateau))

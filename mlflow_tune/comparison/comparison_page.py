@@ -1,12 +1,14 @@
-"""The comparison, top down: who won, whether it is real, what to ship and what each cost."""
+"""The comparison, top down: the model, its scores and the decision, and then the searches."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from mlflow_tune.comparison import comparison_tables
 from mlflow_tune.comparison.compared import Compared
 from mlflow_tune.comparison.entries import Entry
-from mlflow_tune.comparison.holdout_findings import expectation
+from mlflow_tune.comparison.holdout_findings import expectation, threshold_gain
 from mlflow_tune.comparison.pictures import pictures_of
+from mlflow_tune.report import search_words
 from mlflow_tune.report.page import Block, Findings, Heading, Page, Paragraph, Tone
 from mlflow_tune.report.wording import Finding, listed, metric_label
 
@@ -18,28 +20,50 @@ _TONES: dict[str, Tone] = {
 _MAIN_PICTURES = 2
 
 
-def comparison_page(
-    compared: Compared, model_uri: str | None = None, notes: Sequence[str] = ()
-) -> Page:
-    """Build the comparison's report.
+@dataclass(frozen=True)
+class Outcome:
+    """Says what `run` did with the winner. Its page then leads with that, not with the verdict."""
 
-    `model_uri` is that of the winner's model, and `notes` say what was done to the data.
-    """
-    verdict, pictures = compared.verdict, pictures_of(compared)
-    summary: list[Block] = [Paragraph.of(verdict.reason)]
-    if verdict.winner:
-        summary += _what_to_ship(compared, verdict.winner, model_uri)
-    summary += [comparison_tables.searches(compared), *pictures[:_MAIN_PICTURES]]
-    if findings := compared.findings():
-        summary += [Heading("Findings"), Findings(findings)]
-    details: list[Block] = []
-    if notes:
-        details += [Heading("The data"), Findings([Finding(note) for note in notes])]
+    headline: str = ""
+    tone: Tone = "neutral"
+    reasons: Sequence[Block] = ()
+    evidence: Sequence[Block] = ()
+    constant_is_tested: bool = False  # by that evidence
+    threshold: str = ""  # its value, and what it was tuned for
+    notes: Sequence[str] = ()  # on the data
+    advice: str = ""  # on the parameters
+
+
+def comparison_page(
+    compared: Compared, experiments: str = "", outcome: Outcome | None = None
+) -> Page:
+    """Build the comparison's report. `experiments` names those of the searches."""
+    outcome = outcome or Outcome()
+    verdict, pictures, findings = compared.verdict, pictures_of(compared), compared.findings()
+    entries = compared.entries
+    reason, has_decision = Paragraph.of(verdict.reason), bool(outcome.headline)
+    summary = list(_the_winner(compared, verdict.winner, outcome)) if verdict.winner else []
+    summary += [] if has_decision else [reason]
+    summary += [Findings([each for each in findings if not each.minor]), *outcome.evidence]
+    summary += [Heading(verdict.headline), reason] if has_decision else []
+    summary.append(comparison_tables.searches(compared))
+    summary += [Paragraph.of(outcome.advice, label="Parameters")] if outcome.advice else []
+    records, names = [each.record for each in entries], [each.name for each in entries]
+    summary += [search_words.about(records, names, experiments), *pictures[:_MAIN_PICTURES]]
+    details = [
+        *_section("Also worth knowing", [each for each in findings if each.minor]),
+        *_section("The data", [Finding(note) for note in outcome.notes]),
+    ]
     if more := pictures[_MAIN_PICTURES:]:
         details += [Heading("A closer look"), *more]
     details += [Heading("All candidates"), comparison_tables.candidates(compared)]
     details += [Heading("How they ran"), comparison_tables.setups(compared)]
-    return Page(_title(compared), verdict.headline, summary, details, _TONES[verdict.kind])
+    tone = outcome.tone if has_decision else _TONES[verdict.kind]
+    return Page(_title(compared), outcome.headline or verdict.headline, summary, details, tone)
+
+
+def _section(heading: str, findings: list[Finding]) -> list[Block]:
+    return [Heading(heading), Findings(findings)] if findings else []
 
 
 def _title(compared: Compared) -> str:
@@ -47,26 +71,23 @@ def _title(compared: Compared) -> str:
     if compared.verdict.winner is None:
         return f"Comparison of {names}"
     setup = compared.verdict.winner.record.setup
-    folds = "one split" if len(setup.fold_sizes) == 1 else f"{len(setup.fold_sizes):,} folds"
-    return f"{names} · {metric_label(setup.scoring)} · {folds} of {setup.data.rows:,} rows"
+    return f"{names} · {metric_label(setup.scoring)} · {search_words.data_of(setup)}"
 
 
-def _what_to_ship(compared: Compared, winner: Entry, model_uri: str | None) -> Iterator[Block]:
+def _the_winner(compared: Compared, winner: Entry, outcome: Outcome) -> Iterator[Block]:
+    record = winner.record
+    assert winner.winner
     yield Paragraph.of(
-        comparison_tables.search_link(winner),
-        " with ",
+        f"{search_words.model_of(record)} with ",
         comparison_tables.winner_link(winner),
-        f" ({model_uri})" if model_uri else "",
-        _why(compared),
-        label="Ship",
+        ", from ",
+        comparison_tables.search_link(winner),
+        f": {search_words.fold_scores(record, winner.winner)}.",
+        label="Best model",
     )
+    yield from outcome.reasons
     candidates = sum(len(entry.tried) for entry in compared.entries)
     yield Paragraph.of(expectation(winner, candidates), label="Holdout")
-
-
-def _why(compared: Compared) -> str:
-    if compared.doubts_winner:
-        return ", but it is not shown to beat a constant prediction."
-    if compared.verdict.kind == "no_clear_difference" and compared.verdict.leads:
-        return ", as no search has a better mean."
-    return "."
+    if outcome.threshold:
+        text = f"{outcome.threshold}. {threshold_gain(record.holdout)}"
+        yield Paragraph.of(text, label="Decision threshold")

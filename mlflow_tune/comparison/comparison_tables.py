@@ -11,25 +11,21 @@ from mlflow_tune.comparison.entries import Entry
 from mlflow_tune.credentials import redact
 from mlflow_tune.plain_text import shortened
 from mlflow_tune.records import Candidate, Value
+from mlflow_tune.report import search_words
 from mlflow_tune.report.page import Cell, Link, TableBlock
 from mlflow_tune.report.wording import between, duration, first_line, gap, metric_label, number
 from mlflow_tune.values import is_number, label, settings
 
 _MOST_PARAMETER_COLUMNS = 8
-_LONGEST_SETTINGS = 160
 
 
 def search_link(entry: Entry) -> Link:
-    return Link(entry.name, entry.record.experiment_id, entry.record.run_id)
+    return search_words.search_link(entry.record, entry.name)
 
 
 def winner_link(entry: Entry) -> Link | str:
-    if entry.winner is None:
-        return "no usable winner"
-    text = redact(settings(entry.winner.params))
-    text = shortened(text, _LONGEST_SETTINGS)
-    run_id = entry.winner.run_id
-    return Link(text, entry.record.experiment_id, run_id) if run_id else text
+    winner = entry.winner
+    return search_words.candidate_link(entry.record, winner) if winner else "no usable winner"
 
 
 def frame(compared: Compared) -> pd.DataFrame:
@@ -110,8 +106,7 @@ def _behind(compared: Compared, entry: Entry) -> str:
 
 
 def _tried(entry: Entry) -> Cell:
-    failed = sum(each.error is not None for each in entry.tried)
-    count = len(entry.tried)
+    count, failed = len(entry.tried), len(entry.record.failed)
     return Cell(f"{count:,}" + (f" ({failed:,} failed)" if failed else ""), count)
 
 
@@ -173,7 +168,8 @@ def _remarks(compared: Compared) -> dict[tuple[Entry, int], list[str]]:
     for entry in compared.entries:
         if entry.winner:
             is_overall = entry is compared.verdict.winner
-            remarks[entry, entry.winner.index] = ["winner" if is_overall else "its best"]
+            own = remarks.setdefault((entry, entry.winner.index), [])
+            own.insert(0, "winner" if is_overall else "its best")
     for fit in compared.fits:
         if fit.overfitted:
             remarks.setdefault((fit.entry, fit.candidate.index), []).append("overfitted")
@@ -182,7 +178,7 @@ def _remarks(compared: Compared) -> dict[tuple[Entry, int], list[str]]:
 
 def _note(entry: Entry, candidate: Candidate, remarks: list[str]) -> str:
     if candidate.error:
-        return f"failed: {first_line(candidate.error)[:80]}"
+        return f"failed: {shortened(first_line(candidate.error), 120)}"
     if candidate.dropped:
         return f"dropped after fold {len(candidate.folds)}"
     if entry.is_halving and candidate.index not in entry.means:
@@ -195,8 +191,9 @@ def setups(compared: Compared) -> TableBlock:
     rows = [
         (
             search_link(entry),
-            f"{setup.strategy} search over {setup.estimator}",
-            setup.cv,
+            # With spaces at which a narrow page can wrap.
+            f"{setup.strategy} search over {setup.estimator}".replace("(", " ("),
+            setup.cv.replace("(", " ("),
             "none" if setup.seed is None else str(setup.seed),
             _seconds(entry.record.seconds),
             entry.record.run_id[:8],

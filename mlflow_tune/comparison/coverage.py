@@ -52,10 +52,11 @@ def _dimensions(entry: Entry, name: str) -> list[Dimension]:
     return [space[name] for space in entry.record.setup.space if name in space]
 
 
-def edges(entry: Entry) -> Iterator[tuple[str, str]]:
+def edges(entry: Entry) -> Iterator[tuple[str, str, bool]]:
     """Yield each parameter that is best at an end that could move, with "lower" or "upper".
 
-    An end says nothing if a value inside the range scores the same, or the other end as well.
+    An end says nothing if a value inside the range scores the same, or the other end as well. The
+    last item tells whether the whole plateau lies at that end, so that it is more than luck.
     """
     if entry.winner is None:
         return
@@ -67,7 +68,7 @@ def edges(entry: Entry) -> Iterator[tuple[str, str]]:
         ends = {_end(each.params.get(name), dimensions) for each in entry.tied}
         level_ends = {_end(each.params.get(name), dimensions) for each in level}
         if len(ends) == 1 and not level_ends >= {"lower", "upper"} and (end := ends.pop()):
-            yield name, end
+            yield name, end, level_ends == {end}
 
 
 def _end(value: Value, dimensions: Sequence[Dimension]) -> str | None:

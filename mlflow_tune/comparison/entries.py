@@ -36,10 +36,9 @@ class Entry:
     def is_halving(self) -> bool:
         return self.record.is_halving
 
-    @cached_property
+    @property
     def tried(self) -> list[Candidate]:
-        """List each candidate once, though halving's later rounds repeat those of its first."""
-        return [each for each in self.record.candidates if each.round == 0 or not self.is_halving]
+        return self.record.tried
 
     @cached_property
     def scored(self) -> list[Candidate]:

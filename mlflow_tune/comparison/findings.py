@@ -1,19 +1,19 @@
 """What a reader should know beside the verdict, in words."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from mlflow_tune.comparison import budgets, coverage
 from mlflow_tune.comparison.entries import Entry
 from mlflow_tune.comparison.plateau import Plateau, cheapest, simplest
 from mlflow_tune.records import Candidate
+from mlflow_tune.report.reasons import Reasons
 from mlflow_tune.report.wording import (
     Finding,
     between,
     counted,
     duration,
-    first_line,
     gap,
     listed,
     number,
@@ -22,12 +22,10 @@ from mlflow_tune.report.wording import (
 from mlflow_tune.stats.intervals import corrected_difference
 from mlflow_tune.values import label, settings, short_names, value_key
 
-_MOST_REASONS = 3
 _MOST_AXES = 2
-_NUMBER = re.compile(r"-?\b\d[\d.]*(e[-+]?\d+)?")
 
 
-def about_search(entry: Entry) -> Iterator[Finding]:
+def about_search(entry: Entry, is_winner: bool) -> Iterator[Finding]:
     """Yield the findings about one search, which hold whether or not it can be compared."""
     if entry.winner is None:
         yield Finding(why_no_winner(entry.record, entry.name), warning=True)
@@ -37,33 +35,19 @@ def about_search(entry: Entry) -> Iterator[Finding]:
             "Give the sampler, the cv and the model each a whole number as random_state.",
             warning=True,
         )
-    for find in (_failures, _cut_short, _small_space, _edges, _ties, _warnings):
+    for find in (_failures, _cut_short, _small_space, _ties):
         yield from find(entry)
+    for finding in (*_edges(entry), *_warnings(entry)):
+        yield finding if is_winner else replace(finding, minor=True)
 
 
 def _failures(entry: Entry) -> Iterator[Finding]:
-    candidates = entry.record.candidates
-    if errors := [first_line(each.error) for each in candidates if each.error]:
-        failed = f"{len(errors):,} of {counted(len(candidates), 'candidate')} failed"
-        yield Finding(f"{entry.name}: {failed}, {_by_reason(errors)}.", warning=True)
-    ran = [each for each in candidates if not each.error and not each.dropped]
+    for line in Reasons.of_errors(entry.record.failed).lines(len(entry.tried), "failed"):
+        yield Finding(f"{entry.name}: {line}.", warning=True)
+    ran = [each for each in entry.record.candidates if not each.error and not each.dropped]
     if not entry.is_halving and (unscored := len(ran) - len(entry.scored)):
         text = f"{entry.name}: {counted(unscored, 'candidate')} got no finite score."
         yield Finding(text, warning=True)
-
-
-def _by_reason(errors: Sequence[str]) -> str:
-    """Sum up errors by reason, counting messages that differ only in their numbers as one."""
-    reasons: dict[str, list[str]] = {}
-    for error in errors:
-        reasons.setdefault(_NUMBER.sub("", error), []).append(error)
-    if len(reasons) == 1:
-        return f"with {errors[0]}"
-    commonest = sorted(reasons.values(), key=len, reverse=True)[:_MOST_REASONS]
-    told = [f"{len(alike):,} with {alike[0]}" for alike in commonest]
-    if others := len(reasons) - len(told):
-        told.append(f"the rest for {counted(others, 'other reason')}")
-    return "; ".join(told)
 
 
 def _cut_short(entry: Entry) -> Iterator[Finding]:
@@ -78,12 +62,14 @@ def _cut_short(entry: Entry) -> Iterator[Finding]:
     if dropped := sum(each.dropped for each in record.candidates):
         yield Finding(
             f"{entry.name}: racing dropped {dropped:,} of "
-            f"{len(record.candidates):,} candidates early; those have no mean and are not compared."
+            f"{len(record.candidates):,} candidates early; those have no mean to compare.",
+            minor=True,
         )
     if entry.is_halving and entry.winner:
         yield Finding(
             f"{entry.name}: its rounds had only part of the resources, so just "
-            "its winner, scored again on the full folds, is compared."
+            "its winner, scored again on the full folds, is compared.",
+            minor=True,
         )
 
 
@@ -101,10 +87,16 @@ def _edges(entry: Entry) -> Iterator[Finding]:
     if entry.winner is None:
         return
     names = short_names(entry.winner.params)
-    for name, end in coverage.edges(entry):
+    for name, end, is_clear in coverage.edges(entry):
         yield Finding(
             f"{entry.name}: the best {names[name]}, {label(entry.winner.params[name])}, is at the "
-            f"{end} edge of its range. A better value may lie beyond: widen the range."
+            f"{end} edge of its range. "
+            + (
+                "A better value may lie beyond: widen the range."
+                if is_clear
+                else "Values inside the range do about as well."
+            ),
+            minor=not is_clear,
         )
 
 
@@ -113,17 +105,19 @@ def _ties(entry: Entry) -> Iterator[Finding]:
         numbers = listed(f"#{each.index}" for each in entry.tied)
         yield Finding(
             f"{entry.name}: {len(entry.tied):,} candidates tie for its best score ({numbers}). "
-            f"The scores give no reason to prefer #{entry.winner.index}, scikit-learn's pick."
+            f"The scores give no reason to prefer #{entry.winner.index}, scikit-learn's pick.",
+            minor=True,
         )
 
 
 def _warnings(entry: Entry) -> Iterator[Finding]:
-    warned = [each for each in entry.record.candidates if each.warnings]
+    warned = [each for each in entry.tried if each.warnings]
     if warned:
         kinds = dict.fromkeys(text.partition(":")[0] for each in warned for text in each.warnings)
         also = ", its winner among them" if entry.winner and entry.winner.warnings else ""
         yield Finding(
-            f"{entry.name}: {counted(len(warned), 'candidate')} gave {listed(kinds)}{also}."
+            f"{entry.name}: {counted(len(warned), 'candidate')} gave {listed(kinds)}{also}.",
+            minor=not also,
         )
 
 
@@ -141,19 +135,19 @@ def against_constant(winner: Entry) -> Iterator[Finding]:
     )
     if lead.value <= 0:
         yield Finding(
-            f"The winner is no better than a constant prediction: {scores}. "
+            f"On the folds, the winner is no better than a constant prediction: {scores}. "
             "Check the target, the features and the scoring before you ship it.",
             warning=True,
         )
     elif lead.low <= 0 and not too_coarse:
         yield Finding(
-            f"The winner is not clearly better than a constant prediction: {scores}, "
-            f"a lead of {gap(lead.value)} that is within the noise of the folds.",
+            f"On the folds, the winner is not clearly better than a constant prediction: {scores}, "
+            f"a lead of {gap(lead.value)} that is within their noise.",
             warning=True,
         )
 
 
-def unequal_budgets(entries: Sequence[Entry]) -> Iterator[Finding]:
+def unequal_budgets(entries: Sequence[Entry], winner: Entry) -> Iterator[Finding]:
     """Yield what each search would reach with the smallest budget, if their budgets differ."""
     entries = [each for each in entries if each.winner]
     counts = [len(each.tried) for each in entries]
@@ -162,7 +156,8 @@ def unequal_budgets(entries: Sequence[Entry]) -> Iterator[Finding]:
         at_smallest = "; ".join(_at_budget(each, min(counts)) for each in entries)
         yield Finding(
             f"Unequal budgets, in candidates tried: {tried}. "
-            f"With {counted(min(counts), 'candidate')} each, {at_smallest}."
+            f"With {counted(min(counts), 'candidate')} each, {at_smallest}.",
+            minor=len(winner.tried) == min(counts) or min(counts) == 1,
         )
 
 
@@ -194,8 +189,9 @@ def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:
         scored = sum(len(entry.scored) for entry in plateau.members)
         scores = between(*(winner.readable(end(plateau.scores)) for end in (min, max)))
         yield Finding(
-            f"A plateau: {len(plateau):,} of {scored:,} candidates score within one standard "
-            f"error of the best ({scores}), so the exact settings matter little there."
+            f"A plateau: {len(plateau):,} of {scored:,} scored candidates are within noise "
+            f"of the best ({scores}), so the exact settings matter little there.",
+            minor=True,
         )
     for kind, member in (
         ("simplest", simplest(plateau, best)),
@@ -206,9 +202,10 @@ def about_plateau(plateau: Plateau, best: Candidate) -> Iterator[Finding]:
             score = number(entry.readable(entry.means[candidate.index]))
             cost = f", in {duration(candidate.fit_seconds)} against {duration(best.fit_seconds)}"
             yield Finding(
-                f"The {kind} candidate within one standard error of the best is {entry.name} "
+                f"The {kind} candidate on the plateau is {entry.name} "
                 f"#{candidate.index} ({settings(candidate.params)}): "
-                f"{score}{cost if kind == 'cheapest' else ''}."
+                f"{score}{cost if kind == 'cheapest' else ''}.",
+                minor=True,
             )
 
 
@@ -225,7 +222,7 @@ def about_coverage(
     ]
     for axis, explorers in shared[:_MOST_AXES]:
         spreads = "; ".join(_spread(each, axis) for each in explorers[:4])
-        yield Finding(f"Coverage of {axis.short_name}: {spreads}.")
+        yield Finding(f"Coverage of {axis.short_name}: {spreads}.", minor=True)
 
 
 def _spread(entry: Entry, axis: coverage.CoverageAxis) -> str:

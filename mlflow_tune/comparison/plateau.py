@@ -42,24 +42,31 @@ class Plateau:
 
 
 def find_plateau(entries: Sequence[Entry], winner: Entry) -> Plateau:
-    """Find the candidates within one standard error of the winner, and not clearly behind it.
+    """Find the best candidates, down to the first that the folds can tell from the winner.
 
-    Whether one is clearly behind is judged fold by fold.
+    That one is more than a standard error behind, or clearly behind fold by fold. So the plateau is
+    a range of scores, and holds every candidate in it.
     """
     floor, setup = winner.score - standard_error(winner), winner.record.setup
 
-    def is_level(entry: Entry, candidate: Candidate) -> bool:
+    def is_behind(entry: Entry, candidate: Candidate) -> bool:
         mean = entry.means[candidate.index]
         if mean < floor:
-            return is_tie(mean, floor)
+            return not is_tie(mean, floor)
         scores = candidate.scores(entry.record.metric)
         lead = corrected_difference(
             winner.winner_folds, scores, setup.fold_sizes, scoring=setup.scoring
         )
-        return not lead.low > 0
+        return lead.low > 0
 
+    behind = (it.means[each.index] for it in entries for each in it.scored if is_behind(it, each))
+    edge = max(behind, default=-math.inf)
     members = {
-        entry: {each.index: each for each in entry.scored if is_level(entry, each)}
+        entry: {
+            each.index: each
+            for each in entry.scored
+            if (mean := entry.means[each.index]) > edge and not is_tie(mean, edge)
+        }
         for entry in entries
     }
     return Plateau(winner, members)

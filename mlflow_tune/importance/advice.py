@@ -10,7 +10,7 @@ import numpy as np
 from mlflow_tune.importance.axes import Axis, Floats
 from mlflow_tune.importance.effects import Effect, SearchEffects
 from mlflow_tune.report.wording import gap
-from mlflow_tune.values import label
+from mlflow_tune.values import is_number, label
 
 Action: TypeAlias = Literal["fix", "tune", "widen"]
 
@@ -130,9 +130,14 @@ class _Adviser:
         if gain is None or not self.axis.can_move(direction):
             return None
         edge = self.axis.edge(direction)
+        tried = [
+            each[self.axis.name] for each in self.search.seen.settings if self.axis.name in each
+        ]
+        numbers = sorted(filter(is_number, tried))
+        furthest, word = (numbers[-1], "highest") if direction > 0 else (numbers[0], "lowest")
         evidence = (
-            f"Still improving at {label(self.axis.numbers[edge])}: by {gap(gain)} over the "
-            f"last third of its range, and {gap(self.effect.rise)} in all."
+            f"Still improving at {label(furthest)}, the {word} value scored: by {gap(gain)} over "
+            f"the last third of its range, and {gap(self.effect.rise)} in all."
         )
         return self._advice(
             "widen", without_gaps(self.axis, [*self._kept(), edge]), evidence, direction

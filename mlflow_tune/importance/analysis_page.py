@@ -14,18 +14,18 @@ from mlflow_tune.report.page import (
     Code,
     Findings,
     Heading,
-    Link,
     Page,
     Paragraph,
     Picture,
     TableBlock,
 )
+from mlflow_tune.report.search_words import about, search_link
 from mlflow_tune.report.wording import readable
 
 _VERDICTS = {"within_noise": "nothing measurable", "too_few": "too few to tell"}
 
 
-def analysis_page(study: Study) -> Page:
+def analysis_page(study: Study, experiments: str = "") -> Page:
     across = len(study.by_data_set) > 1
     subject = f"{len(study.data_sets)} data sets" if across else study.lead.record.name
     main, further = _study_pictures(study) if across else _search_pictures(study)
@@ -35,16 +35,17 @@ def analysis_page(study: Study) -> Page:
     return Page(
         title=f"What mattered in {subject}",
         headline=sentences.headline(study),
-        summary=list(_summary(study, main)),
+        summary=list(_summary(study, main, experiments)),
         details=[*details, *_tables(study)],
         tone="warning" if study.failures else "good" if study.advice else "neutral",
     )
 
 
-def _summary(study: Study, pictures: list[Picture]) -> Iterator[Block]:
+def _summary(study: Study, pictures: list[Picture], experiments: str) -> Iterator[Block]:
     yield Paragraph.of(sentences.basis(study))
     if study.advice:
         yield _advice_table(study)
+    yield about([each.record for each in study.searches.values()], [*study.searches], experiments)
     yield from pictures
     if findings := list(sentences.findings(study)):
         yield Findings(findings)
@@ -88,6 +89,7 @@ def _tables(study: Study) -> Iterator[Block]:
     header = [
         "search",
         "candidates",
+        "distinct and scored",
         "best",
         "noise",
         "surrogate R²",
@@ -113,11 +115,12 @@ def _search_row(study: Study, name: str, search: SearchEffects) -> list[object]:
         together = f"{study.names[pair.first.name]} × {study.names[pair.second.name]}"
         together += f" ({sentences.percent(pair.share)})"
     return [
-        Link(name, record.experiment_id, record.run_id),
+        search_link(record, name),
+        len(record.tried),
         len(search.seen.scores),
         readable(record.best_score, record.setup.scoring),
         search.noise,
         Cell("–" if np.isnan(search.quality) else f"{search.quality:.2f}", search.quality),
-        _VERDICTS.get(search.verdict) or study.names[next(iter(search.effects))],
+        study.names[search.leading] if search.leading else _VERDICTS[search.verdict],
         together,
     ]

@@ -17,7 +17,7 @@ from mlflow_tune.importance.study import Study
 from mlflow_tune.importance.suggestion import Spaces, to_sklearn
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.search.finished_search import FinishedSearch
-from mlflow_tune.search.lookup import find_searches, run_about
+from mlflow_tune.search.lookup import experiments_of, find_searches, run_about
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.publish import publish
@@ -70,7 +70,8 @@ class Analysis(ShownResult):
     ) -> None:
         self._study = Study.of([each.record for each in searches], failures or {})
         self._objects = objects
-        super().__init__(analysis_page(self._study), searches[0].store.run_url)
+        page = analysis_page(self._study, experiments_of(searches))
+        super().__init__(page, searches[0].store.url_of)
         self.run_id: str | None = None  # stays so if the analysis could not be stored
 
     @property
@@ -250,4 +251,4 @@ def _write(analysis: Analysis, run: OpenRun) -> None:
     run.attach(names.ANALYSIS_FILE, json.dumps(analysis.to_json(), indent=2))
     if analysis.advice:
         run.attach(names.SUGGESTED_SPACE_FILE, f"{analysis.space_as_config()}\n")
-    publish(run, analysis.page)
+    publish(run, analysis.page, f"{analysis.page.headline}.")

@@ -89,6 +89,11 @@ class SearchEffects:
         return {name: effect.share * real for name, effect in self.effects.items()}
 
     @property
+    def leading(self) -> str | None:
+        """Return the parameter that matters most, if the candidates can tell."""
+        return next(iter(self.effects)) if self.verdict == "measured" else None
+
+    @property
     def quality(self) -> float:
         """Return the R² of the surrogate on candidates that it did not see."""
         if not (self.unseen.size and np.ptp(self.seen.scores)):

@@ -142,7 +142,7 @@ def interaction(study: Study) -> Picture | None:
         figure.colorbar(image, label=sentences.metric(study)).outline.set_visible(False)
 
     title = f"The effect of {names[0]} depends on {names[1]}"
-    caption = "The predicted score for each pair of values, over all the rest. Darker is better."
+    caption = "The predicted score for each pair of values, over all the rest. Bluer is better."
     return Picture("interaction", title, caption, frame, draw)
 
 

@@ -62,7 +62,7 @@ def metric(study: Study) -> str:
 def basis(study: Study) -> str:
     """Say what the advice rests on, and how far to trust it."""
     by_data_set = list(study.by_data_set.values())
-    candidates = counted(sum(len(each.seen.scores) for each in by_data_set), "candidate")
+    candidates = counted(sum(len(each.seen.scores) for each in by_data_set), "distinct candidate")
     if len(by_data_set) > 1:
         verdicts = Counter(each.verdict for each in by_data_set)
         text = (
@@ -97,6 +97,12 @@ def findings(study: Study) -> Iterator[Finding]:
         yield Finding(
             f"The searches tune different models. The advice is for {study.models[0]}, which did "
             "best; analyze another search alone to get advice for its model."
+        )
+    # Of every search, as each one's own page counts them, whichever the advice rests on.
+    if failed := sum(len(each.seen.failed) for each in study.searches.values()):
+        yield Finding(
+            "Left out for a failed fold or a score that is not finite: "
+            f"{counted(failed, 'candidate')}. A value that never worked is not suggested again."
         )
     yield from map(Finding, _of_the_evidence(by_data_set))
 
@@ -138,11 +144,6 @@ def _of_one_search(study: Study) -> Iterator[Finding]:
 
 def _of_the_evidence(searches: list[SearchEffects]) -> Iterator[str]:
     used = {each.record.setup.strategy for each in searches}
-    if failed := sum(len(each.seen.failed) for each in searches):
-        yield (
-            "Left out for a failed fold or a score that is not finite: "
-            f"{counted(failed, 'candidate')}. A value that never worked is not suggested again."
-        )
     if floored := sum(each.seen.n_floored for each in searches):
         yield (
             f"Capped, for scoring far worse than the rest and than a constant prediction: "

@@ -1,5 +1,6 @@
 """The pictures across searches and data sets."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -72,12 +73,14 @@ def share_map(study: Study) -> Picture:
         panel.spines[:].set_visible(False)
         panel.grid(visible=False)
 
-    leading = frame[frame.max(axis=1) > 0].idxmax(axis=1).value_counts()
-    most = study.names[leading.index[0]]
-    title = f"{most} matters most in {leading.iloc[0]} of {len(frame)} searches"
+    leading = Counter(each.leading for each in study.searches.values() if each.leading)
+    title = "No search alone shows which parameter matters most"
+    for name, count in leading.most_common(1):
+        title = f"{study.names[name]} matters most in {count} of {len(frame)} searches"
     caption = (
         "Each parameter's share of the score's variance, alone and with others, so a row may sum "
-        "to more than 100%. A row of dots: the scores differ only by noise."
+        "to more than 100%. A row of dots: the scores differ only by noise. A search with "
+        "too few candidates to tell has rough shares, and is not counted."
     )
     return Picture("importance_by_search", title, caption, frame, draw, 0.7 + _ROW * len(shown))
 

@@ -30,7 +30,7 @@ from mlflow_tune.records import Interface
 _PROOF_ROWS = 20
 _SCORER_FILE = "scorer.pkl"
 _OTHER_SCORERS_FILE = "other_scorers.pkl"
-_INTERFACE = "interface"  # in the metadata of MLmodel
+_INTERFACE, _CLASSES = "interface", "classes"  # in the metadata of MLmodel
 
 
 @dataclass(frozen=True)
@@ -133,9 +133,8 @@ def _write_environment(requirements: list[str], folder: Path) -> None:
 
 def _describe(estimator: Any, inputs: loader.Spec, folder: Path) -> Model:
     interface = interface_of(estimator, inputs)
-    model = Model(
-        metadata={_INTERFACE: {"inputs": interface.inputs, "offers": [*interface.offers]}}
-    )
+    calls = {"inputs": interface.inputs, "offers": [*interface.offers]}
+    model = Model(metadata={_INTERFACE: calls, _CLASSES: class_names(estimator)})
     model.add_flavor(
         "sklearn",
         pickled_model=loader.MODEL_FILE,
@@ -153,6 +152,12 @@ def _describe(estimator: Any, inputs: loader.Spec, folder: Path) -> Model:
             env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         )
     return model
+
+
+def class_names(estimator: Any) -> list[str]:
+    """Return the labels that a classifier of one target predicts, as text."""
+    classes = getattr(estimator, "classes_", ())
+    return [redact(str(each)) for each in classes] if getattr(classes, "ndim", 0) == 1 else []
 
 
 def _copy_loader(folder: Path) -> str:
@@ -181,6 +186,10 @@ def read_model(folder: Path) -> StoredModel:
                 scorers[name] = cloudpickle.loads((folder / name).read_bytes())
     estimator, others = mlflow.sklearn.load_model(str(folder)), scorers.get(_OTHER_SCORERS_FILE)
     return StoredModel(estimator, scorers.get(_SCORER_FILE), inputs, others or {})
+
+
+def read_classes(mlmodel: Path) -> list[str]:
+    return list((Model.load(mlmodel).metadata or {}).get(_CLASSES, ()))
 
 
 def read_interface(mlmodel: Path) -> Interface:

@@ -22,10 +22,11 @@ from mlflow_tune.promotion.decision import (
     broken_calls,
     decide,
 )
-from mlflow_tune.promotion.promotion_page import attempt_line, promotion_page
+from mlflow_tune.promotion.promotion_page import attempt_line, judgement, promotion_page
 from mlflow_tune.report.page import Page
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.tracking import models, names
+from mlflow_tune.tracking.delivery.messages import DescribeModel
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.publish import publish
@@ -76,7 +77,7 @@ class Promotion(ShownResult):
     """
 
     def __init__(self, decision: Decision, page: Page, store: Store, run_id: str | None) -> None:
-        super().__init__(page, store.run_url)
+        super().__init__(page, store.url_of)
         self.decision = decision
         self.run_id = run_id
         self.promoted = decision.moves and run_id is not None
@@ -292,13 +293,20 @@ def _carry_out(
             decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
         )
         _log(run, decision, rules)
-        publish(run, page)
-        line = attempt_line(decision, f"{now:%Y-%m-%d}", run.experiment_id, run.id)
-        for version in {
-            each.number: each for each in (challenger, decision.champion) if each
-        }.values():
-            versions.link_attempt(store, version, run.id, line)
+        publish(run, page, f"{page.headline}. {decision.reason}")
+        _tell_the_registry(run, decision, f"{now:%Y-%m-%d}")
         return Promotion(decision, page, store, run.id)
+
+
+def _tell_the_registry(run: OpenRun, decision: Decision, day: str) -> None:
+    challenger, champion = decision.challenger, decision.champion
+    line = attempt_line(decision, day, run.experiment_id, run.id)
+    if champion:
+        versions.link_attempt(run.store, champion, run.id, line)
+    if not champion or champion.number != challenger.number:
+        versions.link_attempt(run.store, challenger, run.id, line)
+        versions.note_judgement(run.store, challenger, judgement(decision, day))
+    run.send(DescribeModel(name=challenger.name))
 
 
 def _live_experiment(store: Store, version: Version) -> str | None:

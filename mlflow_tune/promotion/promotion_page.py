@@ -4,9 +4,12 @@ import math
 import shlex
 from collections.abc import Iterator
 
+from mlflow_tune.plain_text import shortened
 from mlflow_tune.promotion.decision import CONSTANT, Decision, Evidence, Version
-from mlflow_tune.report import escape
+from mlflow_tune.report import routes
+from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Code, Findings, Link, Page, Paragraph, TableBlock, Tone
+from mlflow_tune.report.search_words import search_link
 from mlflow_tune.report.wording import Finding, metric_label, number, readable
 
 _TONES: dict[str, Tone] = {"promoted": "good", "kept": "neutral"}
@@ -16,24 +19,43 @@ def promotion_page(decision: Decision, *, attempt: str) -> Page:
     """Build the report of a decision. `attempt` says who tried and when; a dry run has none."""
     name = decision.challenger.name
     blocks: list[Block] = [
-        Paragraph.of(decision.reason, label="Forced" if decision.outcome == "forced" else "Reason"),
-        *(_evidence(decision, decision.evidence) if decision.evidence else ()),
+        reason_of(decision),
+        *evidence_of(decision),
         Paragraph.of(attempt or "This was a dry run: nothing was changed or recorded."),
+        *(how_to_roll_back(decision) if attempt else ()),
     ]
-    if attempt and decision.moves and decision.champion:
-        back = ["--version", str(decision.champion.number), "--force", "REASON"]
-        command = shlex.join(["mlflow-tune", "promote", name, *back])
-        blocks += [Paragraph.of("To roll back:"), Code(command)]
     headline = f"{name}: {_result(decision, 'becomes' if attempt else 'would become')}"
-    return Page(
-        f"Promotion of {name}", headline, blocks, tone=_TONES.get(decision.outcome, "warning")
-    )
+    return Page(f"Promotion of {name}", headline, blocks, tone=tone_of(decision))
+
+
+def tone_of(decision: Decision) -> Tone:
+    return _TONES.get(decision.outcome, "warning")
+
+
+def reason_of(decision: Decision) -> Paragraph:
+    label = "Forced" if decision.outcome == "forced" else "Reason"
+    return Paragraph.of(decision.reason, label=label)
+
+
+def how_to_roll_back(decision: Decision) -> Iterator[Block]:
+    if decision.moves and decision.champion:
+        back = ["--version", str(decision.champion.number), "--force", "REASON"]
+        yield Paragraph.of("To roll back:")
+        yield Code(shlex.join(["mlflow-tune", "promote", decision.challenger.name, *back]))
 
 
 def attempt_line(decision: Decision, day: str, experiment_id: str, run_id: str) -> str:
     """Sum up an attempt in a line of Markdown, for the descriptions of both versions."""
-    link = escape.run_link(f"Promotion of {decision.challenger} on {day}", experiment_id, run_id)
-    return f"{link}: {decision.outcome}, {_result(decision, 'became')}."
+    link = Link.to_run(f"Promotion of {decision.challenger} on {day}", experiment_id, run_id)
+    return as_markdown(
+        [Paragraph.of(link, f": {decision.outcome}, {_result(decision, 'became')}.")]
+    )
+
+
+def judgement(decision: Decision, day: str) -> str:
+    """Say what became of the challenger and why, for its model's description."""
+    outcome = decision.outcome.capitalize() if decision.moves else "Not promoted"
+    return shortened(f"{outcome} on {day}: {decision.reason}", 500)
 
 
 def _result(decision: Decision, verb: str) -> str:
@@ -44,7 +66,9 @@ def _result(decision: Decision, verb: str) -> str:
     return "there is still no champion"
 
 
-def _evidence(decision: Decision, evidence: Evidence) -> Iterator[Block]:
+def evidence_of(decision: Decision) -> Iterator[Block]:
+    if (evidence := decision.evidence) is None:
+        return
     scoring = evidence.scoring
     rival = _row(decision.champion, "champion") if decision.champion else [CONSTANT, "", ""]
     rows = [
@@ -66,12 +90,8 @@ def _check_row(check: Evidence) -> list[object]:
 
 
 def _row(version: Version, role: str) -> list[object]:
-    record = version.record
-    return [
-        str(version),
-        role,
-        Link(record.name, record.experiment_id, record.run_id) if record else "",
-    ]
+    link = Link(str(version), routes.model(version.name, version.number))
+    return [link, role, search_link(version.record) if version.record else ""]
 
 
 def _gain(evidence: Evidence) -> str:

@@ -160,6 +160,11 @@ def link_attempt(store: Store, version: Version, run_id: str, line: str) -> None
     """
     where: tuple[Any, ...] = (version.name, str(version.number))
     store.client.set_model_version_tag(*where, names.PROMOTION_RUN_ID, run_id)
-    description = f"{store.client.get_model_version(*where).description or ''}\n{line}\n"
-    if len(description) <= names.VERSION_DESCRIPTION_LIMIT:
+    description = f"{store.client.get_model_version(*where).description or ''}\n\n{line}"
+    if len(description) <= names.DESCRIPTION_LIMIT:
         store.client.update_model_version(*where, description)
+
+
+def note_judgement(store: Store, version: Version, text: str) -> None:
+    storable = names.storable(text, names.DESCRIPTION_LIMIT)
+    store.client.set_model_version_tag(version.name, str(version.number), names.JUDGED, storable)

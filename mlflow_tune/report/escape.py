@@ -24,10 +24,3 @@ def markdown(text: object) -> str:
 def spreadsheet(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
-def run_link(label: object, experiment_id: str, run_id: str) -> str:
-    """Return a Markdown link to a run that works in a description, wherever the UI is served."""
-    # Without the workflow type, the UI opens the run in its view for generative AI.
-    address = f"#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
-    return f"[{markdown(label)}]({address})"

@@ -2,6 +2,7 @@
 
 import base64
 import functools
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,17 +11,17 @@ from mlflow_tune.report.page import Page
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-RunUrl: TypeAlias = Callable[[str, str], str | None]  # from an experiment's and a run's id
+UrlOf: TypeAlias = Callable[[str], str | None]  # from a route to its address, if it has one
 
 
-def to_html(page: Page) -> str:
-    """Render a page as a document. It has no links, which MLflow's viewer would not follow."""
-    return _templates().get_template("document.html").render(page=page, run_url=None)
+def to_html(page: Page, url_of: UrlOf | None = None) -> str:
+    """Render a page as a document. It has links only with `url_of`."""
+    return _templates().get_template("document.html").render(page=page, url_of=url_of)
 
 
-def to_notebook(page: Page, run_url: RunUrl | None = None) -> str:
+def to_notebook(page: Page, url_of: UrlOf | None = None) -> str:
     """Render a page for a notebook, with its details folded and its styles kept to itself."""
-    return _templates().get_template("page.html").render(page=page, run_url=run_url, folded=True)
+    return _templates().get_template("page.html").render(page=page, url_of=url_of, folded=True)
 
 
 @functools.cache
@@ -35,4 +36,14 @@ def _templates() -> "Environment":
     )
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["unbroken"] = _unbroken
     return templates
+
+
+def _unbroken(text: str) -> str:
+    """Return `text` as HTML in which no line ends inside a word such as `1e-05`."""
+    from markupsafe import Markup
+
+    words = re.split(r"(\s+)", text)
+    whole = Markup('<span class="word">{}</span>')
+    return Markup().join(whole.format(word) if "-" in word[1:] else word for word in words)

@@ -1,8 +1,9 @@
 """Renders a page's summary as Markdown, for a run's description in the MLflow UI."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from mlflow_tune.plain_text import shortened
 from mlflow_tune.report import escape
 from mlflow_tune.report.page import (
     Block,
@@ -19,7 +20,7 @@ from mlflow_tune.report.page import (
 
 REPORT = "report.html"
 _LIMIT = 7800  # MLflow cuts a tag at 8,000 characters; the ids of undelivered runs may yet grow
-_CUT = "\n*There is more than a description can hold.*\n"
+_CUT = "\n\n*There is more than a description can hold.*"
 
 
 def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
@@ -28,14 +29,24 @@ def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
     With `run_id`, it shows the pictures and links to the report among that run's artifacts.
     """
     # The link goes on top, since the UI folds away all but a description's first lines.
-    report = escape.run_link("full report", experiment_id, f"{run_id}/artifacts/{REPORT}")
-    text = f"### {escape.markdown(page.headline[:500])}{f' · {report}' if run_id else ''}\n"
-    for block in page.summary:
-        for line in ("", *_lines(block, run_id)):
-            if len(text) + len(line) >= _LIMIT - len(_CUT):
-                return text + _CUT
-            text += f"{line}\n"
-    return text
+    report = _part(Link.to_run("full report", experiment_id, f"{run_id}/artifacts/{REPORT}"))
+    headline = escape.markdown(shortened(page.headline, 500)) + (f" · {report}" if run_id else "")
+    return within(_LIMIT, f"### {headline}\n\n{as_markdown(page.summary, run_id)}")
+
+
+def as_markdown(blocks: Iterable[Block], run_id: str = "") -> str:
+    paragraphs = ("\n".join(_lines(block, run_id)) for block in blocks)
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def within(limit: int, markdown: str) -> str:
+    """Return as many of the first lines as fit in `limit` characters, and say if some are lost."""
+    if len(markdown) <= limit:
+        return markdown
+    kept = markdown[: max(0, limit - len(_CUT))].rpartition("\n")[0]
+    if len(fences := list(re.finditer("^```", kept, re.MULTILINE))) % 2:
+        kept = kept[: fences[-1].start()]  # half a command would be a wrong one
+    return kept and kept.rstrip() + _CUT
 
 
 def _lines(block: Block, run_id: str) -> Iterator[str]:
@@ -50,18 +61,24 @@ def _lines(block: Block, run_id: str) -> Iterator[str]:
                 label = "**Warning:** " if finding.warning else ""
                 yield f"- {label}{_unlisted(escape.markdown(finding.text))}"
         case Code():
-            fence = "`" * max(3, 1 + max(map(len, re.findall("`*", block.text))))
-            yield f"{fence}\n{block.text}\n{fence}"
+            yield _code(block)
         case TableBlock():
-            yield from table_lines(block)
+            yield from _table_lines(block)
         case Picture() if run_id:
             source = f"get-artifact?path={block.path}&run_uuid={run_id}"
             yield f"![{escape.markdown(block.title)}]({source})"
 
 
+def _code(code: Code) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`*", code.text))))
+    if code.label:  # a long block would widen the whole page
+        return f"**{escape.markdown(code.label)}:** {fence} {escape.one_line(code.text)} {fence}"
+    return f"{fence:`<3}\n{code.text}\n{fence:`<3}"
+
+
 def _part(part: str | Link) -> str:
     if isinstance(part, Link):
-        return escape.run_link(part.text, part.experiment_id, part.run_id)
+        return f"[{escape.markdown(part.text)}]({part.route})"
     # Between brackets, so that the spaces around a link survive.
     return escape.markdown(f"({part})")[1:-1]
 
@@ -71,7 +88,7 @@ def _unlisted(line: str) -> str:
     return re.sub(r"^\s*(\d+(?=[.)]\s)|(?=[-+]))", r"\1\\", line)
 
 
-def table_lines(table: TableBlock) -> Iterator[str]:
+def _table_lines(table: TableBlock) -> Iterator[str]:
     """Yield the Markdown of a table, with the padding and the margin that the UI leaves out."""
     header = _row([escape.markdown(name) for name in table.header])
     yield header + "\n|" + "".join("---:|" if right else ":---|" for right in table.numeric)

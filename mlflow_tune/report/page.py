@@ -9,6 +9,7 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from mlflow_tune.report import routes
 from mlflow_tune.report.wording import Finding as Finding
 from mlflow_tune.report.wording import number
 
@@ -21,11 +22,14 @@ Tone: TypeAlias = Literal["good", "neutral", "warning"]
 
 @dataclass(frozen=True)
 class Link:
-    """The name of a run: a link where the medium can follow one, else just the name."""
+    """The name of a page in the UI: a link where the medium can follow one, else just the name."""
 
     text: str
-    experiment_id: str
-    run_id: str
+    route: str  # from `routes`
+
+    @classmethod
+    def to_run(cls, text: str, experiment_id: str, run_id: str) -> "Link":
+        return cls(text, routes.run(experiment_id, run_id))
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     parts: Sequence[str | Link]  # joined with nothing between them
-    label: str = ""  # a word or two in bold before the text: "Ship"
+    label: str = ""  # a word or two in bold before the text: "Holdout"
 
     @classmethod
     def of(cls, *parts: str | Link, label: str = "") -> "Paragraph":
@@ -73,6 +77,7 @@ class Code:
     """A command or a piece of config, to copy."""
 
     text: str
+    label: str = ""  # in Markdown, a labelled command follows its label and wraps like text
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from mlflow_tune.report.html import RunUrl, to_html, to_notebook
+from mlflow_tune.report.html import UrlOf, to_html, to_notebook
 from mlflow_tune.report.page import Page, Picture
 from mlflow_tune.report.terminal import to_rich, to_text
 
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 class ShownResult:
     """A result that shows its `page` in a terminal, in a notebook and as HTML."""
 
-    def __init__(self, page: Page, run_url: RunUrl | None = None) -> None:
+    def __init__(self, page: Page, url_of: UrlOf | None = None) -> None:
         self.page = page
-        self._run_url = run_url
+        self._url_of = url_of
 
     @property
     def pictures(self) -> dict[str, Picture]:
@@ -30,8 +30,8 @@ class ShownResult:
         return {name: picture.frame for name, picture in self.pictures.items()}
 
     def to_html(self) -> str:
-        """Return the report as a self-contained HTML document."""
-        return to_html(self.page)
+        """Return the report as a self-contained HTML document, with links if there is a server."""
+        return to_html(self.page, self._url_of)
 
     def __repr__(self) -> str:
         return to_text(self.page)
@@ -40,4 +40,4 @@ class ShownResult:
         return to_rich(self.page)
 
     def _repr_html_(self) -> str:
-        return to_notebook(self.page, self._run_url)
+        return to_notebook(self.page, self._url_of)

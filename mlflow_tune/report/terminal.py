@@ -1,6 +1,7 @@
 """Renders a page's summary for the terminal, or as plain text."""
 
 import io
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rich import box
@@ -29,7 +30,7 @@ def to_rich(page: Page) -> RenderableType:
 def to_text(page: Page) -> str:
     text = io.StringIO()
     console = Console(file=text, width=_WIDTH, color_system=None, force_jupyter=False)
-    console.print(to_rich(page))
+    console.print(to_rich(page), crop=False)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
@@ -46,7 +47,8 @@ def _block(block: Block) -> RenderableType | None:
             return _findings(block)
         case Code():
             lines = ("".join(filter(str.isprintable, line)) for line in block.text.splitlines())
-            return Text("\n".join(lines), overflow="fold")
+            # Never wrapped, so that it can be copied. Print it with `crop=False`.
+            return Text("\n".join(lines), overflow="ignore", no_wrap=True)
         case TableBlock():
             return _Table(block)
     return None
@@ -75,6 +77,9 @@ class _Table:
         rows = [[one_line(cell.text) for cell in row] for row in table.cells]
         room = options.max_width - _GAP * (len(header) - 1)
         widths = _widths(["\n".join(column) for column in zip(header, *rows, strict=True)], room)
+        if widths is None:
+            yield from _row_by_row(table.header, rows)
+            return
         grid = RichTable(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
         )
@@ -86,12 +91,23 @@ class _Table:
         yield grid
 
 
-def _widths(columns: list[str], room: int) -> list[int]:
-    """Narrow the widest columns until all fit, and cut into words only when nothing else helps."""
-    widths = [min(room, max(1, *map(cell_len, text.split("\n")))) for text in columns]
+def _widths(columns: list[str], room: int) -> list[int] | None:
+    """Narrow the widest columns until all fit. Return None if that would cut into a word."""
     words = [max(map(cell_len, text.split()), default=1) for text in columns]
-    while sum(widths) > max(room, len(widths)):
-        everyone = range(len(widths))
-        with_slack = [column for column in everyone if widths[column] > words[column]]
-        widths[max(with_slack or everyone, key=widths.__getitem__)] -= 1
+    if sum(words) > room:
+        return None
+    widths = [min(room, max(1, *map(cell_len, text.split("\n")))) for text in columns]
+    while sum(widths) > room:
+        with_slack = [column for column, width in enumerate(widths) if width > words[column]]
+        widths[max(with_slack, key=widths.__getitem__)] -= 1
     return widths
+
+
+def _row_by_row(header: Sequence[str], rows: list[list[str]]) -> Iterator[Text]:
+    """Show a table that is too wide with a line for each cell."""
+    for position, row in enumerate(rows):
+        if position:
+            yield Text()
+        for name, cell in zip(header, row, strict=True):
+            if cell:
+                yield Text.assemble((f"{one_line(name)}: ", "bold"), cell)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.plain_text import shortened
-from mlflow_tune.records import Scoring, SearchRecord
+from mlflow_tune.records import Estimate, Holdout, Scoring, SearchRecord
 from mlflow_tune.report.escape import one_line
 
 
@@ -42,6 +43,7 @@ class Finding:
 
     text: str
     warning: bool = False
+    minor: bool = False  # it changes nobody's next step, so only the full report has it
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -49,12 +51,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
-def listed(items: Iterable[str], limit: int = 5) -> str:
+def listed(items: Iterable[str], limit: int = 5, last: str = "and") -> str:
     """Join items as `a, b and c` or, past the limit, as `a, b and 7 more`."""
     words = list(items)
     if len(words) > limit:
         words[limit - 1 :] = [f"{len(words) - limit + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def gap(value: float) -> str:
@@ -70,6 +72,33 @@ def between(a: float, b: float) -> str:
 def first_line(message: str) -> str:
     """Return enough of an error to recognise it by."""
     return shortened(redact(one_line(message.strip().partition("\n")[0])).rstrip("."), 300)
+
+
+def moment(seconds: float) -> str:
+    """Format a time since the epoch, in UTC as its readers may be anywhere."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def day(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}"
+
+
+def score_text(score: float, scoring: Scoring) -> str:
+    """Format a score after its metric's name, as in `accuracy 0.9754`."""
+    return f"{metric_label(scoring)} {number(readable(score, scoring))}"
+
+
+def interval_text(score: Estimate, scoring: Scoring) -> str:
+    """Format a score's interval in brackets after a space, or return nothing if it has none."""
+    ends = between(readable(score.low, scoring), readable(score.high, scoring))
+    return "" if math.isnan(score.low) else f" (95% interval {ends})"
+
+
+def holdout_scores(record: SearchRecord, holdout: Holdout) -> str:
+    scoring = record.setup.scoring
+    scores = [score_text(holdout.score.value, scoring) + interval_text(holdout.score, scoring)]
+    scores += [score_text(each.value, each.scoring) for each in holdout.others]
+    return f"{listed(scores, len(scores))} on {counted(holdout.rows, 'row')}"
 
 
 def why_no_winner(record: SearchRecord, name: str = "") -> str:

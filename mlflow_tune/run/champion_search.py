@@ -3,7 +3,7 @@
 The search joins the config too, so that the stored config repeats a run that it has won.
 """
 
-from collections.abc import Iterator
+import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, count
@@ -20,6 +20,9 @@ from mlflow_tune.records import Opaque, SearchRecord, Value
 from mlflow_tune.run.resumed_run import ResumedRun, as_stored
 from mlflow_tune.search.search_setup import estimator_text
 from mlflow_tune.values import last_step, plain
+
+_NAME = "live-settings"
+_STORED_NAME = re.compile(rf"({_NAME}|champion)(-\d+)?")  # format 1 has both
 
 
 def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
@@ -41,12 +44,13 @@ def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
 
 def with_entrant_of(resumed: ResumedRun, plan: Plan) -> Plan:
     """Return the plan with the champion's search that the resumed run began with, if it had one."""
-    entrant = next(name for name in _names() if name not in plan.searches)
-    if stored := resumed.stored_config.get("searches", {}).get(entrant):
+    for entrant, stored in resumed.stored_config.get("searches", {}).items():
+        if entrant in plan.searches or not (stem := _STORED_NAME.fullmatch(entrant)):
+            continue
         for name in plan.searches:
             with suppress(InputError, LookupError):
                 space = _own_space(stored["space"], name, plan)
-                entered = _added(space, name, plan)
+                entered = _added(space, name, plan, stem[1])
                 if repr(as_stored(entered.config)["searches"][entrant]) == repr(stored):
                     return entered
     return plan
@@ -88,15 +92,12 @@ def _written(value: Value) -> Any:
     return [_written(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _names() -> Iterator[str]:
-    return chain(["champion"], (f"champion-{number}" for number in count(2)))
-
-
-def _added(space: Space, like: str, plan: Plan) -> Plan:
+def _added(space: Space, like: str, plan: Plan, stem: str = _NAME) -> Plan:
     """Add a grid over `space`, with the model of the search that is named `like`."""
     config, estimator = plan.config, plan.searches[like].estimator
     spec = SearchKeys(strategy="grid", model=config.searches[like].model, space=[space])
     search = build_search(spec, estimator, plan.folds, plan.scoring.scorers, config)
-    name = next(each for each in _names() if config.searches.get(each, spec) == spec)
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    name = next(each for each in names if config.searches.get(each, spec) == spec)
     config = config.but(searches=config.searches | {name: spec})
     return replace(plan, config=config, searches=plan.searches | {name: search})

@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from mlflow_tune.digests import digest
 from mlflow_tune.engine.work import Terms
 from mlflow_tune.errors import InputError
 from mlflow_tune.options import SearchOptions
+from mlflow_tune.packaging.folder import class_names
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.plan_summary import notes_text
 from mlflow_tune.promotion import evidence, rescoring, versions
@@ -97,9 +97,9 @@ def register_winner(
         versions.write_trained_groups(run, fingerprints.of_keys(trained.groups))
     description = describe_version(
         winner.record,
-        model_name=model_name,
-        source=winner.source,
-        data_name=Path(str(plan.config.data.path)).name,
+        class_names(winner.best_estimator_),
+        model_name,
+        winner.source,
         notes=list(_notes(run, plan, threshold, training.refit_on_all)),
         command=shlex.join(["mlflow-tune", "run", f"runs:/{run.id}/config.yaml"]),
     )
@@ -116,7 +116,7 @@ def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> It
         yield Paragraph.of(text, label="Refit")
     if plan.notes:
         yield Paragraph.of(names.storable(" ".join(plan.notes), 1500), label="Notes on the data")
-    link = Link("its run", run.experiment_id, run.id)
+    link = Link.to_run("its run", run.experiment_id, run.id)
     yield Paragraph.of("config.yaml and the comparison are in ", link, ".", label="Config")
 
 

@@ -16,12 +16,12 @@ from mlflow_tune.project.plan import Plan, implied_task, make_plan, with_seed
 from mlflow_tune.project.plan_summary import plan_notes
 from mlflow_tune.run.handoff import register_winner
 from mlflow_tune.run.outer_run import outer_run
+from mlflow_tune.run.progress_pages import RunProgress
 from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
 from mlflow_tune.run.run_request import RunRequest, with_names
 from mlflow_tune.run.run_result import RunResult, closing_lines
 from mlflow_tune.run.tuning import finish_winner, fit_searches
 from mlflow_tune.search.finished_search import FinishedSearch
-from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.registry import model_name_from
 from mlflow_tune.tracking.store import Store
 
@@ -45,11 +45,14 @@ def run_study(request: RunRequest) -> RunResult:
 
     searches: list[FinishedSearch] = []
     outcomes = []
-    with outer_run(request, config, origins, Store.open(request.tracking_uri), resumed) as run:
+    with outer_run(request, config, origins, Store.open(request.tracking_uri), resumed) as progress:
+        run = progress.run
         for name, plan in chain([first], plans):
-            _log.info("Data set %d of %d: %s", [*sources].index(name) + 1, len(sources), name)
+            position = [*sources].index(name) + 1
+            _log.info("Data set %d of %d: %s", position, len(sources), name)
+            progress.later_tables = [*sources][position:]
             try:
-                found, outcome = _tune(run, name, plan, resumed)
+                found, outcome = _tune(progress, name, plan, resumed)
             except Exception as error:
                 if isinstance(error, StoreError) or (resumed and isinstance(error, InputError)):
                     raise
@@ -59,6 +62,7 @@ def run_study(request: RunRequest) -> RunResult:
                 outcomes.append(outcome)
         if not searches:
             raise TuneError("The searches failed on every data set, for the reasons above.")
+        progress.stop()
         analysis = analyze_in(run, searches, failures)
 
     facts = analysis.to_json() | {"run_id": run.id, "seed": config.seed, "data_sets": outcomes}
@@ -98,11 +102,11 @@ def config_for_one(config: Config, path: str) -> Config:
 
 
 def _tune(
-    run: OpenRun, name: str, plan: Plan, resumed: ResumedRun | None
+    progress: RunProgress, name: str, plan: Plan, resumed: ResumedRun | None
 ) -> tuple[list[FinishedSearch], dict[str, Any]]:
     for note in plan_notes(plan):
         _log.info("  %s", note)
-    searches = fit_searches(run, plan, resumed, prefix=f"{name}/")
+    run, searches = progress.run, fit_searches(progress, plan, resumed, name)
     if winner := pick_winner(searches):
         threshold = finish_winner(run, winner, plan)
         if plan.config.register_as:

@@ -1,15 +1,17 @@
 """`mlflow-tune run` on one table: search, compare, score the holdout, register, promote."""
 
 import logging
+from dataclasses import replace
 
 from mlflow_tune.comparison.compare import compare_in, pick_winner
 from mlflow_tune.importance.analyze import top_advice
 from mlflow_tune.project.plan import Plan, make_plan
 from mlflow_tune.project.plan_summary import notes_text, plan_facts, plan_notes, source_record
+from mlflow_tune.promotion.versions import aliases
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.report.wording import number
 from mlflow_tune.run.champion_search import with_entrant_of, with_settings_of
 from mlflow_tune.run.handoff import champion_to_beat, promote_own, register_winner
+from mlflow_tune.run.outcome import outcome_of
 from mlflow_tune.run.outer_run import outer_run
 from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
 from mlflow_tune.run.run_request import RunRequest, with_names
@@ -31,23 +33,27 @@ def run_table(request: RunRequest) -> RunResult:
         _log.info("%s", note)
 
     name, version, promotion = config.register_as, None, None
-    with outer_run(request, plan.config, [source_record(plan)], store, resumed) as run:
+    champion = (aliases(store, name) or {}).get(names.CHAMPION) if name else None
+    with outer_run(request, plan.config, [source_record(plan)], store, resumed) as progress:
+        run = progress.run
         run.log(tags={names.NOTES: notes_text(plan)})
-        searches = fit_searches(run, plan, resumed)
+        searches = fit_searches(progress, plan, resumed)
         winner = pick_winner(searches)
         threshold = finish_winner(run, winner, plan) if winner else None
         if winner and name:
             version = register_winner(run, winner, plan, name, threshold=threshold)
-        model_uri = (
-            f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
-        )
-        comparison = compare_in(run, searches, model_uri=model_uri, notes=plan.notes)
-        if request.promote and name and version:
-            promotion = promote_own(name, version, plan, store, request.allow_new_inputs)
+        try:
+            if request.promote and name and version:
+                promotion = promote_own(name, version, plan, store, request.allow_new_inputs)
+        finally:  # the report is kept even if the promotion fails
+            progress.stop()
+            advice = top_advice(winner, searches) if winner else None
+            outcome = outcome_of(plan, winner, threshold, champion, promotion)
+            comparison = compare_in(run, searches, replace(outcome, advice=advice or ""))
         if winner is None:
             run.status = "FAILED"
 
-    advice = top_advice(winner, searches) if winner else None
+    model_uri = f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
     facts = comparison.to_json() | plan_facts(plan) | {"run_id": run.id, "advice": advice}
     facts |= {"threshold": threshold, "model_uri": model_uri, "model_version": version}
     if request.promote:
@@ -55,19 +61,15 @@ def run_table(request: RunRequest) -> RunResult:
         facts["promotion"] = promotion.to_json() if promotion else None
     alias = names.CHAMPION if promotion and promotion.promoted else names.CHALLENGER
     lines = [
-        threshold is not None
-        and f"Decision threshold: {number(threshold)}, for {config.threshold}",
         version and f"Registered: {model_uri}, now models:/{name}@{alias}",
         request.promote
         and not promotion
         and "Nothing was promoted, as no version is registered yet.",
         *closing_lines(run),
-        advice,
     ]
     failure = None if winner else "No search has a usable winner, so there is no model."
-    pages = [comparison, promotion] if promotion else [comparison]
     return RunResult(
-        pages, [one_line(line) for line in lines if line], facts, failure
+        [comparison], [one_line(line) for line in lines if line], facts, failure
     ).unless_waiting(run)
 
 

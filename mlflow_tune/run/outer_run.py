@@ -9,12 +9,17 @@ from typing import Any
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config.schema import Config
+from mlflow_tune.report.markdown import as_markdown
+from mlflow_tune.report.page import Link, Paragraph
+from mlflow_tune.report.wording import listed
 from mlflow_tune.run.dask_cluster import cluster_for
+from mlflow_tune.run.progress_pages import RunProgress
 from mlflow_tune.run.resumed_run import ResumedRun
 from mlflow_tune.run.run_request import RunRequest
 from mlflow_tune.run.stored_files import store_files
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.delivery.tokens import is_token
+from mlflow_tune.tracking.descriptions import Description
+from mlflow_tune.tracking.mlflow_private import is_made_up
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.queries import get_run
 from mlflow_tune.tracking.scope import open_run
@@ -30,7 +35,7 @@ def outer_run(
     sources: list[dict[str, Any]],
     store: Store,
     resumed: ResumedRun | None,
-) -> Iterator[OpenRun]:
+) -> Iterator[RunProgress]:
     """Open the run that holds the searches, and store the resolved `config` on it.
 
     Call it only once all that can be refused has been, since the run then exists.
@@ -43,29 +48,82 @@ def outer_run(
         if request.dask:
             stack.enter_context(cluster_for(request.dask, config))
         run = stack.enter_context(_opened(config, store, resumed))
-        if not (resumed and resumed.searches):
-            store_files(run, config, sources)
+        progress = _begin(run, request, config, sources, resumed)
+        stack.enter_context(progress.command.running())
+        stack.enter_context(run.live(progress.live_state))
         try:
-            yield run
+            yield progress
         except KeyboardInterrupt as stop:
-            reference = "last" if is_token(run.id) else run.id
+            progress.end_early(stop)
             stop.add_note(
-                "Finished candidates are stored. To fit the rest:\n"
-                f"  {request.command} --resume {reference}"
+                f"Finished candidates are stored. To fit the rest:\n  {progress.resume_command()}"
             )
             raise
-        except InputError as error:
-            if not resumed:
+        except Exception as error:
+            if not (resumed and isinstance(error, InputError)):
+                progress.end_early(error)
                 raise
-            run.status, refusal = resumed.run.info.status, error  # a refusal changes no run
+            _leave_as_it_was(progress, resumed)
+            refusal = error
         else:
             return
     raise refusal
 
 
+def _begin(
+    run: OpenRun,
+    request: RunRequest,
+    config: Config,
+    sources: list[dict[str, Any]],
+    resumed: ResumedRun | None,
+) -> RunProgress:
+    if not (resumed and resumed.searches):
+        store_files(run, config, sources)
+    data = listed(Path(each["path"]).name for each in sources)
+    # Under a prefix, as a launcher logs its own parameters, and none can be changed.
+    params = {
+        "run.data": data,
+        "run.target": config.data.target,
+        "run.scoring": ", ".join(config.scoring),
+        "run.searches": ", ".join(config.searches),
+        "run.seed": config.seed,
+    }
+    stored = resumed.run.data.params if resumed else {}
+    run.log(
+        params={key: it for key, it in params.items() if it not in (None, "") and key not in stored}
+    )
+    if resumed:
+        _link_launcher(run, resumed)
+    return RunProgress(run, request.command, f"Searches on {data}.")
+
+
+def _leave_as_it_was(progress: RunProgress, resumed: ResumedRun) -> None:
+    """Undo what a refused resume has shown on the run."""
+    progress.stop()
+    progress.run.status, tags = resumed.run.info.status, resumed.run.data.tags
+    before = Description.parse(tags.get(names.DESCRIPTION))
+    progress.run.describe(before.ours, tags.get(names.SUMMARY, ""))
+
+
+def _link_launcher(run: OpenRun, resumed: ResumedRun) -> None:
+    """Point the run that `mlflow run` made, which stays empty, at the run that it resumes."""
+    run_id = os.environ.get("MLFLOW_RUN_ID")
+    if not run_id or run_id == run.id or (launched := get_run(run.store, run_id)) is None:
+        return
+    name = resumed.run.info.run_name
+    tags = {names.RESUMED_RUN_ID: run.id}
+    if is_made_up(launched.info.run_name):
+        tags[names.RUN_NAME] = f"resume of {name}"
+    link = Link.to_run(name, run.experiment_id, run.id)
+    text = Paragraph.of(
+        "This launch resumed the run ", link, ". The progress and results are there."
+    )
+    run.other(run_id).log(tags=tags | {names.DESCRIPTION: as_markdown([text])})
+
+
 def _opened(config: Config, store: Store, resumed: ResumedRun | None) -> Any:
     return open_run(
-        str(config.experiment),
+        names.dated(str(config.experiment)),
         role="analysis" if config.data.each else "comparison",
         tracking_uri=store,
         experiment=config.experiment,

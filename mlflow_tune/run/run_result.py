@@ -25,5 +25,4 @@ class RunResult:
 
 
 def closing_lines(run: OpenRun) -> list[str]:
-    url = run.store.run_url(run.experiment_id, run.id)
-    return [f"Run: {run.id}", f"Open the MLflow UI: {url or run.store.ui_command()}"]
+    return [f"Run: {run.id}", *run.store.where_to_look(run.experiment_id, run.id)]

@@ -25,9 +25,12 @@ def conclude(
     """Store a search's outcome and its model, and register the model if that was asked for."""
     run = parent.run
     parent.progress.close()
-    layout.write_outcome(run, record, describe_search(record))
+    layout.write_outcome(run, record)
+    describe_search(run, record)
     run.attach(names.RESULTS_FILE, results_csv(search.cv_results_))
-    finished = FinishedSearch(run.store, record, ids=run.writer.ids, source=run.source)
+    finished = FinishedSearch(
+        run.store, record, ids=run.writer.ids, source=run.source, is_listed=run.is_listed
+    )
     finished.keep_live(getattr(search, "best_params_", None), _refit_model(search, record))
     if not request.unobtrusive:
         _say_what_went_wrong(record)
@@ -49,12 +52,12 @@ def _store_model(
     parent: Parent, finished: FinishedSearch, terms: Terms, request: FitRequest
 ) -> None:
     try:
-        finished.log_model(terms.X, terms.y, terms.fit_params, "model", again=parent.is_resumed)
+        finished.log_model(terms.X, terms.y, terms.fit_params, again=parent.is_resumed)
     except TuneError as error:
         if request.register_as and not request.unobtrusive:
             raise
         # The results and the model in memory are still good, so the caller gets them.
-        parent.fail(error)
+        parent.end_early(error)
         _log.warning("%s: %s", finished.name, error)
         return
     if request.register_as and finished.record.winner:

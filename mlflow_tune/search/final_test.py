@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import TunedThresholdClassifierCV
 
 from mlflow_tune.digests import digest
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.packaging.folder import StoredModel
-from mlflow_tune.records import Holdout, HoldoutScore, Scoring, SearchRecord
+from mlflow_tune.records import Holdout, HoldoutScore, Scoring, SearchRecord, Untuned
 from mlflow_tune.search.resampling import score_resampled, take_rows
 from mlflow_tune.search.scorer_identity import describe_scorer, threshold_scorer
 from mlflow_tune.search.search_description import describe_search
@@ -61,10 +62,12 @@ class HeldOut:
         selecting = self._score(model, model.scorer, record.setup.scoring)
         listed = {each.metric: each for each in record.other_scorings}
         others = self._scores(model, model.other_scorers, listed)
-        by_threshold_scorer = []
-        if scorer := threshold_scorer(model.estimator):
-            described = {"score": describe_scorer(scorer, "score")}
-            by_threshold_scorer = self._scores(model, {"score": scorer}, described)
+        scorer = threshold_scorer(model.estimator)
+        is_tuned_since = (
+            scorer
+            and not record.setup.threshold_scoring
+            and isinstance(model.estimator, TunedThresholdClassifierCV)
+        )
         return Holdout(
             percentile_interval(selecting.value, selecting.resampled),
             rows=len(self),
@@ -73,8 +76,20 @@ class HeldOut:
             params_digest=digest(self.sample_weight, self.groups),
             left_out=self.left_out,
             others=tuple(others),
-            by_threshold_scorer=next(iter(by_threshold_scorer), None),
+            by_threshold_scorer=self._by(scorer, model),
+            untuned=self._untuned(model, scorer, record) if is_tuned_since else None,
         )
+
+    def _by(self, scorer: Any, model: StoredModel) -> HoldoutScore | None:
+        if scorer is None:
+            return None
+        described = {"score": describe_scorer(scorer, "score")}
+        return next(iter(self._scores(model, {"score": scorer}, described)), None)
+
+    def _untuned(self, tuned: StoredModel, scorer: Any, record: SearchRecord) -> Untuned:
+        model = replace(tuned, estimator=tuned.estimator.estimator_)
+        score = self._score(model, model.scorer, record.setup.scoring)
+        return Untuned(percentile_interval(score.value, score.resampled), self._by(scorer, model))
 
     def _scores(
         self, model: StoredModel, scorers: Mapping[str, Any], scorings: Mapping[str, Scoring]
@@ -100,5 +115,6 @@ def log_holdout(run: OpenRun, record: SearchRecord, holdout: Holdout) -> SearchR
     holdout = replace(holdout, times_scored=sum(earlier.values()) + 1)
     record = replace(record, holdout=holdout)
     layout.write_holdout(run, holdout, earlier.get(run.id, 0) + 1)
-    run.describe(describe_search(record))
+    layout.write_view(run, record.setup)  # an old search's may have been dropped
+    describe_search(run, record)
     return record

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from mlflow.entities import Run
@@ -17,7 +18,7 @@ from mlflow_tune.search.winning_model import WinningModel
 from mlflow_tune.stats.intervals import distinct_results
 from mlflow_tune.tracking import layout, names, reader
 from mlflow_tune.tracking.delivery import sync
-from mlflow_tune.tracking.delivery.messages import CreateVersion, TagVersions
+from mlflow_tune.tracking.delivery.messages import CreateVersion, DescribeModel, TagVersions
 from mlflow_tune.tracking.delivery.tokens import is_token, record_with_ids
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.open_run import OpenRun
@@ -53,11 +54,18 @@ class FinishedSearch:
     """
 
     def __init__(
-        self, store: Store, record: SearchRecord, *, ids: dict[str, str], source: Mapping[str, str]
+        self,
+        store: Store,
+        record: SearchRecord,
+        *,
+        ids: dict[str, str],
+        source: Mapping[str, str],
+        is_listed: bool = False,
     ) -> None:
         self.store = store
         self.source = source
         self._record = record
+        self._is_listed = is_listed  # in its experiment's description
         self._ids = ids  # by token, filled in by the writer as the store answers
         self._best_params: Any = None
         self._model = WinningModel(store, self._needed_uri)
@@ -70,7 +78,8 @@ class FinishedSearch:
     def from_store(cls, store: Store, run: Run) -> "FinishedSearch":
         """Read a finished search back from its parent run."""
         tags = run.data.tags
-        search = cls(store, reader.read_finished(store, run), ids={}, source=only_source(tags))
+        record, is_listed = reader.read_finished(store, run), names.SUMMARY in tags
+        search = cls(store, record, ids={}, source=only_source(tags), is_listed=is_listed)
         search._take_model_tags(tags)
         return search
 
@@ -147,17 +156,26 @@ class FinishedSearch:
         return int(version) if version else None
 
     def log_model(
-        self, X: Any, y: Any, params: Mapping[str, Any], name: str, *, again: bool
+        self,
+        X: Any,
+        y: Any,
+        params: Mapping[str, Any],
+        *,
+        again: bool,
+        name: str = "model",
+        variant: str = "",
     ) -> None:
         """Store the model that is in memory, which was fitted with X, y and `params`."""
+        message = layout.logged_model(self._record, self.source, name, variant)
         with self._amended() as run:
-            self._model_id = self._model.log(run, name, X, y, params, again=again)
+            self._model_id = self._model.log(run, replace(message, again=again), X, y, params)
 
-    def replace_model(self, estimator: Any, X: Any, y: Any) -> None:
-        """Ship `estimator`, fitted on X and y, in place of the refit one."""
+    def replace_model(self, estimator: Any, X: Any, y: Any, variant: str) -> None:
+        """Ship `estimator`, fitted on X and y, in place of the refit one. `variant` names how."""
         self._model.exchange(estimator)
         # Named by what it is, so that a resumed run finds it again.
-        self.log_model(X, y, {}, f"model-{digest(estimator, len(X))[:8]}", again=True)
+        name = f"model-{digest(estimator, len(X))[:8]}"
+        self.log_model(X, y, {}, again=True, name=name, variant=variant)
         if self._record.holdout and len(X) > self._record.setup.data.rows:
             self._trained_on_holdout = self._record.holdout.digest
             with self._amended() as run:
@@ -253,16 +271,19 @@ class FinishedSearch:
         if self._record.winner is None:
             raise InputError(f"{why_no_winner(self._record)} There is nothing to register.")
         with self._amended() as run:
-            text = description or describe_version(self.record, model_name=name, source=self.source)
+            text = description or describe_version(
+                self.record, self._model.classes(), name, self.source
+            )
             self._version = run.create(
                 CreateVersion(
                     name=name,
                     alias=alias,
                     model_id=self._need_model(),
                     tags=layout.version_tags(self.record, self.chosen_from) | dict(tags or {}),
-                    description=names.storable(text, names.VERSION_DESCRIPTION_LIMIT),
+                    description=names.storable(text, names.DESCRIPTION_LIMIT),
                 )
             )
+            run.send(DescribeModel(name=name))
             run.settle()
         return self.model_version_
 
@@ -284,7 +305,8 @@ class FinishedSearch:
         self.catch_up()
         self._model_id = self._arrived(self._model_id) or self._model_id
         self._version = self._arrived(self._version) or self._version
-        with amend_run(self.store, self.record.run_id, self._record.experiment_id) as run:
+        place = self.record.run_id, self._record.experiment_id
+        with amend_run(self.store, *place, self._is_listed) as run:
             self._ids = run.writer.ids
             yield run
 

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from mlflow.entities import Run
 
 from mlflow_tune.errors import InputError, StoreError
+from mlflow_tune.report.wording import listed
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.tracking.delivery.tokens import is_token
 from mlflow_tune.tracking.open_run import OpenRun
@@ -177,6 +178,11 @@ def _search_runs(store: Store, reference: str) -> list[Run]:
     run = find_run(store, reference)
     # With no search in it either, reading the run itself says what is wrong with it.
     return [run] if is_search(run) else searches_under(store, run.info.run_id) or [run]
+
+
+def experiments_of(searches: Sequence[FinishedSearch]) -> str:
+    places = {each.record.experiment_id: each.store for each in searches}
+    return listed(filter(None, (store.experiment_name(id_) for id_, store in places.items())))
 
 
 def run_about(

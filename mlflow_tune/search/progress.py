@@ -8,36 +8,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mlflow_tune.records import Setup
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.report.wording import duration, metric_label, number, readable
+from mlflow_tune.report.wording import duration, score_text
+from mlflow_tune.search.standing import Standing
 
 
 class Progress:
-    """Keeps count and shows nothing. Its subclasses show it."""
+    """Shows nothing. Its subclasses show how far the search has got."""
 
     interval = math.inf  # seconds between showings
 
-    def __init__(self, name: str, setup: Setup, address: str) -> None:
-        self.name, self.setup, self.address = one_line(name), setup, address
-        self.done, self.best = 0, -math.inf
-        self.is_closed = False
-        self._began = self._shown = time.monotonic()
-        self._done_before = 0
+    def __init__(self, standing: Standing, address: str) -> None:
+        self.standing, self.address = standing, address
+        self.name, self.total = one_line(standing.record.name), standing.record.setup.budget
+        self._shown = time.monotonic()
 
-    def update(self, done: int, best: float) -> None:
-        self.done, self.best, now = done, best, time.monotonic()
-        if now - self._shown >= self.interval:
+    def update(self) -> None:
+        if (now := time.monotonic()) - self._shown >= self.interval:
             self._shown = now
             self.show()
 
-    def restart_clock(self) -> None:
-        """Start timing anew, as candidates from before a resume say nothing about the pace."""
-        self._began, self._done_before = time.monotonic(), self.done
+    @property
+    def is_closed(self) -> bool:
+        return self.standing.is_over
 
     def close(self) -> None:
         if not self.is_closed:
-            self.is_closed = True
+            self.standing.is_over = True
             self.show()
 
     def show(self) -> None:
@@ -45,26 +42,20 @@ class Progress:
 
     @property
     def status(self) -> str:
-        total, scoring = self.setup.budget, self.setup.scoring
-        parts = [f"{self.done}/{total}" if total else f"{self.done} candidates"]
-        if math.isfinite(self.best):
-            parts.append(f"best {metric_label(scoring)} {number(readable(self.best, scoring))}")
-        return one_line(", ".join([*parts, self._time()]))
-
-    def _time(self) -> str:
-        spent, fitted = time.monotonic() - self._began, self.done - self._done_before
-        if self.is_closed or not (self.setup.budget and fitted):
-            return duration(spent)
-        left = spent / fitted * (self.setup.budget - self.done)
-        left = min(left, (self.setup.time_budget or math.inf) - spent)
-        return f"about {duration(max(left, 1))} left"
+        standing = self.standing
+        parts = [f"{standing.done}/{self.total}" if self.total else f"{standing.done} candidates"]
+        if standing.leader:
+            parts.append(f"best {score_text(standing.best, standing.record.setup.scoring)}")
+        left = None if self.is_closed else standing.seconds_left
+        parts.append(f"about {duration(left)} left" if left else duration(standing.seconds))
+        return one_line(", ".join(parts))
 
 
 class _Lines(Progress):
     interval = 15.0
 
-    def __init__(self, name: str, setup: Setup, address: str, *, always: bool) -> None:
-        super().__init__(name, setup, address)
+    def __init__(self, standing: Standing, address: str, *, always: bool) -> None:
+        super().__init__(standing, address)
         self._has_spoken = always
 
     def show(self) -> None:
@@ -76,11 +67,11 @@ class _Lines(Progress):
 class _Bar(Progress):
     interval = 0.0
 
-    def __init__(self, name: str, setup: Setup, address: str) -> None:
+    def __init__(self, standing: Standing, address: str) -> None:
         from rich import progress
         from rich.console import Console
 
-        super().__init__(name, setup, address)
+        super().__init__(standing, address)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(24),
@@ -89,12 +80,12 @@ class _Bar(Progress):
             refresh_per_second=4,
             redirect_stdout=False,
         )
-        self._task = self._bar.add_task(self.name, total=setup.budget, status="starting")
+        self._task = self._bar.add_task(self.name, total=self.total, status="starting")
         self._bar.start()
 
     def show(self) -> None:
-        total = self.setup.budget or (self.done if self.is_closed else None)
-        self._bar.update(self._task, completed=self.done, total=total, status=self.status)
+        total = self.total or (self.standing.done if self.is_closed else None)
+        self._bar.update(self._task, completed=self.standing.done, total=total, status=self.status)
         if self.is_closed:
             self._bar.stop()
 
@@ -104,10 +95,10 @@ class _NotebookBar(Progress):
 
     interval = 0.25
 
-    def __init__(self, name: str, setup: Setup, address: str) -> None:
+    def __init__(self, standing: Standing, address: str) -> None:
         from IPython.display import display
 
-        super().__init__(name, setup, address)
+        super().__init__(standing, address)
         self._output: Any = display(self._bundle(), raw=True, display_id=True)
 
     def show(self) -> None:
@@ -115,8 +106,8 @@ class _NotebookBar(Progress):
 
     def _bundle(self) -> dict[str, str]:
         name, status, address = map(html.escape, (self.name, self.status, self.address))
-        total = self.setup.budget or (self.done if self.is_closed else None)
-        amount = f' value="{self.done}" max="{total}"' if total else ""
+        total = self.total or (self.standing.done if self.is_closed else None)
+        amount = f' value="{self.standing.done}" max="{total}"' if total else ""
         if self.address.startswith("http"):
             where = f'<a href="{address}" target="_blank" rel="noopener">open the run</a>'
         else:
@@ -131,21 +122,19 @@ def _in_notebook() -> bool:
 
 
 @contextmanager
-def progress_display(
-    wanted: bool | str, name: str, setup: Setup, address: str
-) -> Iterator[Progress]:
+def progress_display(wanted: bool | str, standing: Standing, address: str) -> Iterator[Progress]:
     """Show progress in the way that suits a notebook, a terminal or a log.
 
     `address` is the run's page, or the command that starts a UI.
     """
     if not wanted:
-        progress = Progress(name, setup, address)
+        progress = Progress(standing, address)
     elif _in_notebook():
-        progress = _NotebookBar(name, setup, address)
+        progress = _NotebookBar(standing, address)
     elif sys.stderr.isatty():
-        progress = _Bar(name, setup, address)
+        progress = _Bar(standing, address)
     else:
-        progress = _Lines(name, setup, address, always=wanted is True)
+        progress = _Lines(standing, address, always=wanted is True)
     try:
         yield progress
     finally:

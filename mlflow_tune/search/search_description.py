@@ -1,85 +1,90 @@
-"""One search in words: its run's description, what went wrong in it, and its table as CSV."""
+"""A finished search in words: its run's description, what went wrong, and its table as CSV."""
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.records import Candidate, SearchRecord
-from mlflow_tune.report.escape import markdown, run_link, spreadsheet
-from mlflow_tune.report.markdown import table_lines
-from mlflow_tune.report.page import Cell, Link, TableBlock
+from mlflow_tune.report.escape import spreadsheet
+from mlflow_tune.report.markdown import to_markdown
+from mlflow_tune.report.page import Block, Cell, Findings, Link, Page, Paragraph, TableBlock
+from mlflow_tune.report.reasons import Reasons
+from mlflow_tune.report.search_words import (
+    candidate_link,
+    data_of,
+    fold_scores,
+    model_of,
+    size_of,
+    summary_of,
+)
 from mlflow_tune.report.wording import (
+    Finding,
     duration,
-    first_line,
+    holdout_scores,
     metric_label,
-    number,
     readable,
     why_no_winner,
 )
-from mlflow_tune.values import plain, settings
+from mlflow_tune.tracking import views
+from mlflow_tune.tracking.open_run import OpenRun
+from mlflow_tune.values import plain
 
 _TOP = 10
-_REASONS_SHOWN = 3
 
 
 def problems(record: SearchRecord) -> list[str]:
-    """List each distinct failure and warning once, with how many candidates had it."""
-    total = len(record.candidates)
-    failures = (first_line(each.error) for each in record.candidates if each.error)
-    warned = (text for each in record.candidates for text in {*map(first_line, each.warnings)})
-    return _tally(failures, f"of {total} candidates failed") + _tally(warned, f"of {total} warned")
+    """List each cause of a failure or a warning once, with how many candidates had it."""
+    warnings = Reasons()
+    for candidate in record.tried:
+        warnings.add(candidate, candidate.warnings)
+    total = len(record.tried)
+    return Reasons.of_errors(record.failed).lines(total, "failed") + warnings.lines(total, "warned")
 
 
-def _tally(texts: Iterable[str], what: str) -> list[str]:
-    counts = Counter(texts).most_common()
-    lines = [f"{count} {what}: {text}" for text, count in counts[:_REASONS_SHOWN]]
-    if rest := counts[_REASONS_SHOWN:]:
-        lines.append(f"{len(rest)} more such messages are on the candidates' runs.")
-    return lines
+def candidates_link(record: SearchRecord) -> Link:
+    view = views.of_candidates(record.run_id, record.setup)
+    return Link("all candidates, best first", view.route(record.experiment_id))
 
 
-def describe_search(record: SearchRecord) -> str:
-    """Return the parent run's description, in Markdown."""
-    paragraphs = [_headline(record), *_notes(record), _top_table(record)]
-    paragraphs += ["\n".join(f"- {markdown(line)}" for line in problems(record))]
-    return "\n\n".join(filter(None, paragraphs))
+def describe_search(run: OpenRun, record: SearchRecord) -> None:
+    run.describe(to_markdown(search_page(record)), summary_of(record))
 
 
-def _headline(record: SearchRecord) -> str:
-    setup = record.setup
-    work = (
-        f"{len(record.candidates):,} candidates of {markdown(setup.estimator[:300])}, "
-        f"{len(setup.fold_sizes)} folds, {setup.data.rows:,} rows, {duration(record.seconds)}."
-    )
-    if record.best is None or record.winner is None:
-        return f"**{markdown(why_no_winner(record))}** {work}"
-    score = number(readable(record.best_score, setup.scoring))
-    best = run_link(_name(record.best), record.experiment_id, record.best.run_id or "")
-    return f"**Best {markdown(metric_label(setup.scoring))}: {score}**, from {best}. {work}"
+def search_page(record: SearchRecord) -> Page:
+    work = f"{size_of(record)} on {data_of(record.setup)}, in {duration(record.seconds)}: "
+    tried = Paragraph.of(work, candidates_link(record), ".", label="Tried")
+    rest = [Findings([Finding(f"{line}.") for line in problems(record)]), *_top_table(record)]
+    if (winner := record.winner) is None:
+        return Page("", "No usable winner", [Paragraph.of(why_no_winner(record)), tried, *rest])
+    link = candidate_link(record, winner, f"#{winner.index} ")
+    best = Paragraph.of(link, ".", *_notes(record), label="Best")
+    headline = f"{model_of(record)}: {fold_scores(record, winner)}"
+    return Page("", headline, [best, tried, *_holdout(record), *rest])
 
 
-def _notes(record: SearchRecord) -> list[str]:
-    notes = []
+def _notes(record: SearchRecord) -> Iterator[str]:
     level = sum(each.mean(record.metric) == record.best_score for each in _ranked(record))
     if level > 1:
-        notes.append(f"{level} candidates tie for this score.")
+        yield f" {level:,} candidates tie for this score."
     if len(record.candidates) < record.n_proposed:
-        notes.append(f"The time budget covered {len(record.candidates)} of {record.n_proposed}.")
+        yield f" The time budget covered {len(record.candidates):,} of {record.n_proposed:,}."
     if dropped := sum(each.dropped for each in record.candidates):
-        notes.append(f"Racing dropped {dropped} before their last fold.")
-    if holdout := record.holdout:
-        score = number(readable(holdout.score.value, record.setup.scoring))
-        again = f" That holdout has been scored {holdout.times_scored} times in this experiment."
-        notes.append(f"Holdout: **{score}** on {holdout.rows:,} rows.")
-        if holdout.left_out:
-            notes[-1] += f" Another {holdout.left_out:,} were left out, as the model had seen them."
-        notes[-1] += again if holdout.times_scored > 1 else ""
-    return [" ".join(notes)]
+        yield f" Racing dropped {dropped:,} before their last fold."
+
+
+def _holdout(record: SearchRecord) -> Iterator[Block]:
+    if (holdout := record.holdout) is None:
+        return
+    text = f"{holdout_scores(record, holdout)}{', at the tuned threshold' * bool(holdout.untuned)}."
+    if holdout.left_out:
+        text += f" Another {holdout.left_out:,} were left out, as the model had seen them."
+    if holdout.times_scored > 1:
+        text += f" That holdout has been scored {holdout.times_scored} times in this experiment."
+    yield Paragraph.of(text, label="Holdout")
 
 
 def _ranked(record: SearchRecord) -> list[Candidate]:
@@ -92,21 +97,18 @@ def _ranked(record: SearchRecord) -> list[Candidate]:
     return sorted(sound, key=lambda each: -each.mean(record.metric))
 
 
-def _top_table(record: SearchRecord) -> str:
-    header = ["candidate", metric_label(record.setup.scoring), "spread over folds", "fit time"]
-    rows = [_row(record, each) for each in _ranked(record)[:_TOP]]
-    return "\n".join(table_lines(TableBlock(header, rows))) if rows else ""
+def _top_table(record: SearchRecord) -> Iterator[Block]:
+    which = "best of the last round" if record.is_halving else "best candidates"
+    header = [which, metric_label(record.setup.scoring), "spread over folds", "fit time"]
+    if rows := [_row(record, each) for each in _ranked(record)[:_TOP]]:
+        yield TableBlock(header, rows)
 
 
 def _row(record: SearchRecord, candidate: Candidate) -> list[object]:
     score = readable(candidate.mean(record.metric), record.setup.scoring)
     spread, seconds = float(candidate.scores(record.metric).std()), candidate.fit_seconds
-    link = Link(_name(candidate), record.experiment_id, candidate.run_id or "")
+    link = candidate_link(record, candidate, f"#{candidate.index} ")
     return [link, score, spread, Cell(duration(seconds), seconds)]
-
-
-def _name(candidate: Candidate) -> str:
-    return redact(f"#{candidate.index} {settings(candidate.params)}")[:150]
 
 
 def results_csv(cv_results: Mapping[str, Sequence[Any]]) -> str:

@@ -3,13 +3,15 @@
 import platform
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from mlflow_tune import strategies
+from mlflow_tune.credentials import redact
 from mlflow_tune.digests import HOUSEKEEPING, digest
 from mlflow_tune.engine.work import Terms
 from mlflow_tune.options import SearchOptions
@@ -55,8 +57,9 @@ def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
             *_shape(X),
             _params_digest(terms.fit_params),
             _params_digest(terms.score_params),
+            target=_target_name(y),
         ),
-        budget=_budget(search),
+        budget=budget_of(search),
         seed=seeded.seed,
         seeds=seeded.seeds,
         repeatable=seeded.repeatable,
@@ -69,7 +72,13 @@ def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
     )
 
 
-def _budget(search: Any) -> int | None:
+def _target_name(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return redact(name) if isinstance(name, str) else ""
+
+
+def budget_of(search: Any) -> int | None:
+    """Return how many rows `cv_results_` will have, where that can be known."""
     strategy = strategies.of(search)
     if strategy is None or strategy.repeats_candidates:
         return None
@@ -92,6 +101,19 @@ def estimator_text(estimator: Any) -> str:
         inner = [params["estimator"]]
     name = type(estimator).__name__
     return f"{name}({', '.join(map(estimator_text, inner))})" if inner else name
+
+
+def best_estimator_text(search: Any) -> str:
+    """Name the best candidate's estimator, if its settings exchange a step of the search's."""
+    steps = {
+        name: value
+        for name, value in getattr(search, "best_params_", {}).items()
+        if hasattr(value, "fit")
+    }
+    with suppress(Exception):  # a name for people must not cost a finished search
+        if steps:
+            return estimator_text(clone(search.estimator).set_params(**clone(steps, safe=False)))
+    return ""
 
 
 def _space_digest(search: Any) -> str:

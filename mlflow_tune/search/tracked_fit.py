@@ -18,7 +18,7 @@ from mlflow_tune.search.conclusion import conclude
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.search.parent_run import Parent, open_parent
 from mlflow_tune.search.request import FitRequest
-from mlflow_tune.search.search_setup import describe
+from mlflow_tune.search.search_setup import best_estimator_text, describe
 from mlflow_tune.search.seeds import Seeded
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.reader import StoredSearch
@@ -119,6 +119,7 @@ class _Session:
             record,
             setup=replace(record.setup, repeatable=repeatable),
             best_index=None if best_index is None else int(best_index),
+            best_estimator=best_estimator_text(search),
             n_proposed=len(search.cv_results_["params"]),
             full_folds=outcome.full_folds,
             baseline=baseline_scores(search, self._terms, record.metric),
@@ -135,5 +136,5 @@ class _Session:
                 raise
             _log.warning("This search goes on untracked: %s", redact(str(error)))
             if self._parent:
-                self._parent.fail(error)
+                self._parent.end_early(error)
             self._parent = None

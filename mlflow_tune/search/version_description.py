@@ -1,67 +1,86 @@
 """A model version's description: what it is, how it was chosen, and how to use and repeat it."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
-from mlflow_tune.records import Estimate, Scoring, SearchRecord
-from mlflow_tune.report.markdown import to_markdown
-from mlflow_tune.report.page import Block, Code, Link, Page, Paragraph
-from mlflow_tune.report.wording import metric_label, number, readable
+from mlflow_tune.plain_text import shortened
+from mlflow_tune.records import SearchRecord
+from mlflow_tune.report.markdown import as_markdown, within
+from mlflow_tune.report.page import Block, Code, Paragraph
+from mlflow_tune.report.search_words import (
+    candidate_link,
+    fold_scores,
+    model_of,
+    search_link,
+    size_of,
+)
+from mlflow_tune.report.wording import holdout_scores, listed, number, readable
 from mlflow_tune.tracking import names
-from mlflow_tune.values import settings
+
+_LIMIT = names.DESCRIPTION_LIMIT - 500  # ids replace their tokens, and promotions add lines
 
 
 def describe_version(
     record: SearchRecord,
-    *,
+    classes: Sequence[str],
     model_name: str,
     source: Mapping[str, str],
-    data_name: str = "",
+    *,
     notes: Sequence[Block] = (),
     command: str = "",
 ) -> str:
-    """Return the description in Markdown. `source` holds MLflow's user, source and commit tags."""
+    """Return the description in Markdown. `source` holds MLflow's user, source and commit tags.
+
+    It begins with plain words, as the registry's list shows its first characters unrendered.
+    """
     data = record.setup.data
-    size = f"{data.rows:,} rows of {data.columns:,} columns"
+    size = f"{data.rows:,} rows of {data.columns:,} columns{data.name and ' from '}{data.name}"
     blocks = [
+        _what_it_is(record, classes),
         *_choice(record),
-        Paragraph.of(
-            f"{size}{data_name and ' from '}{data_name}, digest {data.digest}.", label="Data"
-        ),
+        Paragraph.of(f"{size}, digest {data.digest}.", label="Data"),
         Paragraph.of(_code(source), label="Code"),
-        *notes,
         Paragraph.of("with MLflow alone.", label="Load it"),
         Code(_loading(model_name)),
         *_repeating(record, command),
+        *notes,
     ]
-    return to_markdown(Page(model_name, record.setup.estimator, blocks))
+    return within(_LIMIT, as_markdown(blocks))
+
+
+def _what_it_is(record: SearchRecord, classes: Sequence[str]) -> Paragraph:
+    assert record.winner
+    setup = record.setup
+    labels = f" ({listed((shortened(each, 40) for each in classes), 10, 'or')})" if classes else ""
+    text = (
+        f"Predicts {setup.data.target or 'the target'}{labels} with {model_of(record)}. "
+        f"It scores {fold_scores(record, record.winner)}"
+    )
+    if record.baseline:
+        constant = number(readable(fmean(record.baseline), setup.scoring))
+        by = f" in {setup.scoring.name.removeprefix('neg_')}" if record.other_scorings else ""
+        text += f", where a constant prediction scores {constant}{by}"
+    return Paragraph.of(f"{text}.")
 
 
 def _choice(record: SearchRecord) -> Iterator[Block]:
-    scoring, best = record.setup.scoring, record.best
-    if best is None:
-        return
-    yield Paragraph.of(settings(best.params)[:1000], label="Settings")
+    assert record.best
+    if holdout := record.holdout:
+        at = ", at the tuned threshold" if holdout.untuned else ""
+        yield Paragraph.of(
+            f"{holdout_scores(record, holdout)} that no fold saw{at}.", label="Holdout"
+        )
     yield Paragraph.of(
-        Link(f"candidate #{best.index}", record.experiment_id, best.run_id or record.run_id),
-        f" was the best of {len(record.candidates):,} in the search ",
-        Link(record.name, record.experiment_id, record.run_id),
-        f" ({record.setup.strategy}), " if record.setup.strategy != record.name else ", ",
-        f"with {metric_label(scoring)} {number(readable(record.best_score, scoring))}",
-        f" on {record.setup.cv[:300]}.",
+        candidate_link(record, record.best, f"#{record.best.index} "),
+        f" was the best of {size_of(record)} in the search ",
+        search_link(record),
+        f" ({record.setup.strategy})" if record.setup.strategy != record.name else "",
+        f", on {shortened(record.setup.cv, 300)}.",
         label="Chosen",
     )
-    if holdout := record.holdout:
-        score = _with_interval(holdout.score, scoring)
-        yield Paragraph.of(f"{score} on {holdout.rows:,} rows that no fold saw.", label="Holdout")
-
-
-def _with_interval(score: Estimate, scoring: Scoring) -> str:
-    value = number(readable(score.value, scoring))
-    if math.isnan(score.low):
-        return value
-    low, high = sorted(readable(end, scoring) for end in (score.low, score.high))
-    return f"{value} (95% interval {number(low)} to {number(high)})"
+    yield Paragraph.of(
+        shortened(record.best_estimator or record.setup.estimator, 500), label="Steps"
+    )
 
 
 def _code(source: Mapping[str, str]) -> str:

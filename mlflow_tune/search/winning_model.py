@@ -8,10 +8,12 @@ from operator import is_not
 from typing import Any
 
 from mlflow_tune.digests import learned_by
-from mlflow_tune.packaging.folder import StoredModel, save_model
+from mlflow_tune.errors import TuneError
+from mlflow_tune.packaging.folder import StoredModel, class_names, save_model
 from mlflow_tune.packaging.inputs import describe_inputs
 from mlflow_tune.seen.seen_rows import SeenRows
 from mlflow_tune.tracking import models
+from mlflow_tune.tracking.delivery.messages import LogModel
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.store import Store
 
@@ -40,6 +42,14 @@ class WinningModel:
             self._model, self._as_stored = None, []
         return self.loaded()
 
+    def classes(self) -> list[str]:
+        """Return the labels that it predicts. A stored model's are read without running code."""
+        if self._model:
+            return class_names(self._model.estimator)
+        with suppress(TuneError):
+            return models.fetch_classes(self._store, self._uri())
+        return []
+
     def seen_rows(self) -> SeenRows | None:
         return self._seen or models.fetch_seen_rows(self._store, self._uri())
 
@@ -48,7 +58,7 @@ class WinningModel:
         self._model = replace(self.loaded(), estimator=estimator)
 
     def log(
-        self, run: OpenRun, name: str, X: Any, y: Any, params: Mapping[str, Any], *, again: bool
+        self, run: OpenRun, message: LogModel, X: Any, y: Any, params: Mapping[str, Any]
     ) -> str:
         """Store the model, which was fitted with X, y and `params`. Return a token for its id."""
         model = self.loaded()
@@ -56,9 +66,9 @@ class WinningModel:
         self._seen, self._as_stored = None, _fitted_parts(model.estimator)
         with suppress(TypeError, ValueError):  # an input of the user's own kind, without rows
             self._seen = SeenRows.of(X, y, params)
-            models.write_seen_rows(run, name, self._seen)
+            models.write_seen_rows(run, message.name, self._seen)
         scorers = {"scorer": model.scorer, "other_scorers": model.other_scorers}
-        return run.log_model(name, partial(save_model, model.estimator, X, **scorers), again=again)
+        return run.log_model(message, partial(save_model, model.estimator, X, **scorers))
 
 
 def _fitted_parts(model: Any) -> list[Any]:

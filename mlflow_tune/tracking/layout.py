@@ -1,6 +1,7 @@
 """Where each part of a search's records goes in MLflow: which tags, params and metrics."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,13 +9,34 @@ from typing import Any
 import numpy as np
 
 from mlflow_tune.credentials import redact
+from mlflow_tune.plain_text import shortened
 from mlflow_tune.records import Candidate, Holdout, SearchRecord, Setup
-from mlflow_tune.tracking import codec, names
-from mlflow_tune.tracking.delivery.messages import AddCandidate, LogDataset, LogProgress
-from mlflow_tune.tracking.open_run import OpenRun, batch, now_ms, tag_texts
+from mlflow_tune.report.markdown import as_markdown
+from mlflow_tune.report.page import Paragraph
+from mlflow_tune.report.search_words import model_of
+from mlflow_tune.report.wording import counted
+from mlflow_tune.tracking import codec, names, views
+from mlflow_tune.tracking.delivery.messages import (
+    AddCandidate,
+    Log,
+    LogDataset,
+    LogModel,
+    LogProgress,
+    RunData,
+    SaveView,
+)
+from mlflow_tune.tracking.open_run import Entries, OpenRun, batch, now_ms, tag_texts
 from mlflow_tune.values import settings
 
-_OUTCOME_FIELDS = ("best_index", "n_proposed", "full_folds", "baseline", "seconds", "saved_seconds")
+_OUTCOME_FIELDS = (
+    "best_index",
+    "best_estimator",
+    "n_proposed",
+    "full_folds",
+    "baseline",
+    "seconds",
+    "saved_seconds",
+)
 
 
 def setup_tags(setup: Setup) -> dict[str, str]:
@@ -59,8 +81,15 @@ def _seed_params(seed: int | None, seeds: Mapping[str, int]) -> dict[str, int]:
 
 def write_dataset(parent: OpenRun, setup: Setup) -> None:
     profile = {"num_rows": setup.data.rows, "num_columns": setup.data.columns}
-    dataset = {"name": "dataset", "digest": setup.data.digest, "profile": json.dumps(profile)}
+    name = names.storable(setup.data.name or "dataset", 250)
+    dataset = {"name": name, "digest": setup.data.digest, "profile": json.dumps(profile)}
     parent.send(LogDataset(dataset=dataset | {"source_type": "code", "source": '{"tags": {}}'}))
+
+
+def write_view(parent: OpenRun, setup: Setup) -> None:
+    """Save the view of the candidates that the parent's description links to."""
+    tag = views.of_candidates(parent.id, setup).tag
+    parent.send(SaveView(experiment_id=parent.experiment_id, tag=tag))
 
 
 def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, again: bool) -> str:
@@ -69,7 +98,7 @@ def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, agai
     With `again`, an unfinished run for it may be there already.
     """
     end_ms = int(candidate.ended * 1000)
-    params = {"param.seed" if name == "seed" else name: v for name, v in candidate.params.items()}
+    params = {names.of_param(name): value for name, value in candidate.params.items()}
     params |= _seed_params(setup.seed, candidate.seeds)
     record = codec.to_tags(names.RECORD, replace(candidate, run_id=None))
     tracebacks = dict.fromkeys(fold.traceback for fold in candidate.folds if fold.traceback)
@@ -91,11 +120,21 @@ def _candidate_tags(parent: OpenRun, candidate: Candidate) -> dict[str, Any]:
     optional = {
         names.USER: parent.source.get(names.USER),
         names.ERROR: candidate.error,
+        names.DESCRIPTION: candidate.error and _why_it_failed(candidate),
         names.WARNINGS: "\n".join(candidate.warnings),
         names.DROPPED: "true" if candidate.dropped else None,
     }
     tags = {names.PARENT: parent.id, names.ROLE: "candidate", names.CANDIDATE: candidate.index}
     return tags | {key: value for key, value in optional.items() if value}
+
+
+def _why_it_failed(candidate: Candidate) -> str:
+    failed = sum(fold.error is not None for fold in candidate.folds)
+    label = f"Failed on {failed} of {counted(len(candidate.folds), 'fold')}"
+    blocks = [Paragraph.of(shortened(redact(str(candidate.error)), 1500), label=label)]
+    if any(fold.traceback for fold in candidate.folds):
+        blocks.append(Paragraph.of(f"The Artifacts tab has the whole {names.TRACEBACK_FILE}."))
+    return as_markdown(blocks)
 
 
 def _candidate_metrics(candidate: Candidate) -> dict[str, float]:
@@ -122,11 +161,11 @@ def write_best_so_far(parent: OpenRun, score: float, step: int) -> None:
     parent.send(LogProgress(**batch(None, None, {"best_so_far": score}, now_ms(), step)))
 
 
-def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> None:
+def write_outcome(parent: OpenRun, record: SearchRecord) -> None:
     """Write how a search ended to its parent run, and tag the best child."""
     outcome = {name: getattr(record, name) for name in _OUTCOME_FIELDS}
     outcome |= {"n_candidates": len(record.candidates), "repeatable": record.setup.repeatable}
-    tags = {names.REPEATABLE: str(record.setup.repeatable).lower(), names.DESCRIPTION: description}
+    tags = {names.REPEATABLE: str(record.setup.repeatable).lower()}
     metrics = {
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,
@@ -142,12 +181,29 @@ def write_outcome(parent: OpenRun, record: SearchRecord, description: str) -> No
     if record.best and record.best.run_id:
         parent.other(record.best.run_id).log(tags={names.BEST: "true"})
         tags[names.BEST_RUN_ID] = record.best.run_id
-        metrics["best_score"] = record.best_score
+        parent.send(Log(**_best_score(record)))
         params = {f"best.{name}": value for name, value in record.best.params.items()}
     parent.attach(
         names.SEARCH_FILE, codec.dumps({"schema": names.SCHEMA_VERSION, "search": record})
     )
     parent.log(tags=tags | codec.to_tags(names.OUTCOME, outcome), params=params, metrics=metrics)
+
+
+def _best_score(record: SearchRecord) -> RunData:
+    """Date the score by its candidate, so that the run and its model share one point."""
+    at_ms = int(record.best.ended * 1000) if record.best else 0
+    return batch(None, None, {"best_score": record.best_score}, at_ms)
+
+
+def logged_model(record: SearchRecord, source: Entries, name: str, variant: str) -> LogModel:
+    """Return the message that logs a search's model. `variant` says how it is not the refit one."""
+    details = batch(source, record.best.params if record.best else None, None, 0)
+    details["metrics"] = [] if variant else _best_score(record)["metrics"]
+    search, model = (
+        re.sub(r"\W+", "-", it).strip("-")[:100] for it in (record.name, model_of(record))
+    )
+    label = "-".join(filter(None, [search, variant, "{run}", model]))
+    return LogModel(name=name, label=label, details=details)
 
 
 def write_holdout(parent: OpenRun, holdout: Holdout, own_scorings: int) -> None:

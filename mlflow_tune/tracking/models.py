@@ -11,13 +11,14 @@ import numpy as np
 from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import TuneError
-from mlflow_tune.packaging.folder import StoredModel, read_interface, read_model
+from mlflow_tune.packaging.folder import StoredModel, read_classes, read_interface, read_model
 from mlflow_tune.records import Interface
 from mlflow_tune.seen.seen_rows import SeenRows
 from mlflow_tune.seen.twins import SeenTable
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.queries import get_artifact
+from mlflow_tune.tracking.registry import name_in_run
 from mlflow_tune.tracking.store import Store
 
 T = TypeVar("T")
@@ -33,6 +34,10 @@ def fetch_interface(store: Store, model_uri: str) -> Interface:
     return _read(store, model_uri, "MLmodel", read_interface)
 
 
+def fetch_classes(store: Store, model_uri: str) -> list[str]:
+    return _read(store, model_uri, "MLmodel", read_classes)
+
+
 def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:
     """Attach a model's row hashes to its run, so that they do not travel with the model."""
     run.attach(names.SEEN_ROWS_FILE.format(model_name), seen.to_bytes())
@@ -42,7 +47,7 @@ def fetch_seen_rows(store: Store, model_uri: str) -> SeenRows | None:
     """Download a model's row hashes. Return None if other tools logged it, or its run is gone."""
     with suppress(MlflowException):
         if logged := _logged_model(store, model_uri):
-            name = names.SEEN_ROWS_FILE.format(logged.name)
+            name = names.SEEN_ROWS_FILE.format(name_in_run(logged))
             if content := get_artifact(store, logged.source_run_id, name):
                 return SeenRows.from_bytes(content)
     with suppress(TuneError):

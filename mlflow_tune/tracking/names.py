@@ -6,6 +6,7 @@ The names are those of format version 1. Teams query them, so they never change.
 import hashlib
 import posixpath
 import re
+import time
 
 from mlflow_tune.plain_text import shortened
 
@@ -15,6 +16,9 @@ ROLE = "tune.role"
 SCHEMA = "tune.schema"
 KEY = "tune.key"  # finds a run again when the reply to its creation was lost
 DIRTY = "tune.dirty"
+SUMMARY = "tune.summary"  # a line for the experiment's description, on the runs that it lists
+RESUMED_RUN_ID = "tune.resumed_run_id"  # on a launcher's run that went on with another
+DATA_NAME = "tune.data"
 
 STRATEGY = "tune.strategy"
 DATA_DIGEST = "tune.data_digest"
@@ -64,6 +68,7 @@ PROMOTED = "tune.promoted"
 DECISION = "tune.decision"
 REASON = "tune.reason"
 EVIDENCE = "tune.evidence"
+JUDGED = "tune.judged"  # on a version: the day, outcome and reason of its latest attempt
 
 # Artifacts.
 SEARCH_FILE = "search.json"
@@ -86,8 +91,13 @@ HOLDOUT = "tune.holdout"
 PARENT = "mlflow.parentRunId"
 DESCRIPTION = "mlflow.note.content"
 USER = "mlflow.user"
+RUN_NAME = "mlflow.runName"
+MODEL_VERSIONS = "mlflow.modelVersions"  # without it, the UI shows a logged model as unregistered
+EXPERIMENT_KIND = "mlflow.experimentKind"
+SAVED_VIEW = "mlflow.sharedViewState."  # followed by the view's key
 
-VERSION_DESCRIPTION_LIMIT = 5000
+RUN_DESCRIPTION_LIMIT = 8000
+DESCRIPTION_LIMIT = 5000  # of an experiment, a registered model and a version
 
 _REFUSED = re.compile(r"[^\w.\- ]")
 
@@ -98,6 +108,20 @@ def key(text: str) -> str:
         return text
     safe = _REFUSED.sub("_", text).lstrip(".")[:240]
     return f"{safe}-{hashlib.sha256(ascii(text).encode()).hexdigest()[:6]}"
+
+
+def of_param(name: str) -> str:
+    """Return the key of a searched parameter on a candidate's run, where `seed` is the search's."""
+    return key("param.seed" if name == "seed" else name)
+
+
+def dated(name: str) -> str:
+    """Return the name for a run that starts now, time first, as the UI cuts names short."""
+    return f"{time.strftime('%b %d %H:%M:%S')} {name}"
+
+
+def undated(name: str) -> str:
+    return re.sub(r"^\S+ \d\d \d\d:\d\d:\d\d ", "", name)
 
 
 def storable(text: str, limit: int) -> str:

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from mlflow_tune.credentials import redact
+from mlflow_tune.plain_text import shortened
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.delivery.messages import (
     Attach,
     Creation,
+    DescribeExperiment,
     Log,
     LogModel,
     Message,
@@ -22,6 +25,7 @@ from mlflow_tune.tracking.delivery.writer import Writer
 
 _TAG_LIMIT = 8000
 _PARAM_LIMIT = 6000
+_SUMMARY_LIMIT = 250
 
 Entries = Mapping[str, Any]
 
@@ -51,6 +55,16 @@ def batch(
     }
 
 
+@dataclass(frozen=True)
+class LiveState:
+    """What a run shows while it is under way."""
+
+    markdown: str
+    summary: str
+    metrics: Entries = field(default_factory=dict)
+    step: int = 0
+
+
 class OpenRun:
     """Turns writes to one run into messages for its writer."""
 
@@ -60,6 +74,7 @@ class OpenRun:
         self.experiment_id = experiment_id
         self.source = dict(source)  # user, source and commit tags
         self.status = "FINISHED"  # how it ends, unless an exception says otherwise
+        self.is_listed = False  # in its experiment's description
         self._id_or_token = id_or_token
 
     @property
@@ -90,8 +105,29 @@ class OpenRun:
     ) -> None:
         self.send(Log(**batch(tags, params, metrics, now_ms())))
 
-    def describe(self, markdown: str) -> None:
-        self.log(tags={names.DESCRIPTION: markdown})
+    def describe(self, markdown: str, summary: str = "") -> None:
+        """Rewrite our part of the description, and the run's line in its experiment's."""
+        self.log(tags={names.DESCRIPTION: markdown} | self._summary_tag(summary))
+
+    def _summary_tag(self, summary: str) -> dict[str, str]:
+        is_wanted = summary and self.is_listed
+        return {names.SUMMARY: shortened(redact(summary), _SUMMARY_LIMIT)} if is_wanted else {}
+
+    def live(self, state: Callable[[], LiveState | None]) -> AbstractContextManager[None]:
+        """Show what `state` returns every few seconds of the block. Another thread calls it."""
+        shown_summaries = set()
+
+        def messages() -> list[Message]:
+            if (now := state()) is None:
+                return []
+            tags = {names.DESCRIPTION: now.markdown} | self._summary_tag(now.summary)
+            page = Log(run=self._id_or_token, **batch(tags, None, now.metrics, now_ms(), now.step))
+            if not self.is_listed or now.summary in shown_summaries:
+                return [page]
+            shown_summaries.add(now.summary)
+            return [page, DescribeExperiment(run=self._id_or_token)]
+
+        return self.writer.live.showing(messages)
 
     def attach(self, name: str, content: str | bytes) -> None:
         path = self.writer.outbox.new_path()
@@ -99,14 +135,11 @@ class OpenRun:
         path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         self.send(Attach(name=name, file=path.name, is_text=is_text))
 
-    def log_model(self, name: str, save: Callable[[Path], None], *, again: bool) -> str:
-        """Log the model whose folder `save` writes, and return a token for its id.
-
-        With `again`, the run may hold this model already.
-        """
+    def log_model(self, model: LogModel, save: Callable[[Path], None]) -> str:
+        """Log the model whose folder `save` writes, and return a token for its id."""
         path = self.writer.outbox.new_path()
         save(path)
-        return self.create(LogModel(name=name, file=path.name, again=again))
+        return self.create(replace(model, file=path.name))
 
     def set_status(self, status: str) -> None:
         self.send(SetStatus(status=status, end=None if status == "RUNNING" else now_ms()))

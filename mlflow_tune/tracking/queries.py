@@ -81,7 +81,8 @@ def _only_match(store: Store, reference: str) -> Run:
 def _answers_to(run: Run, reference: str) -> bool:
     is_prefix = len(reference) >= 4 and run.info.run_id.startswith(reference.lower())
     is_key = key_of(reference) == run.data.tags.get(names.KEY)
-    return bool(is_prefix or is_key or reference == run.info.run_name)
+    name = run.info.run_name
+    return bool(is_prefix or is_key or reference in (name, names.undated(name)))
 
 
 def _pages(search: Callable[..., Any]) -> Iterator[Any]:

@@ -1,15 +1,17 @@
 """Uploads models and registers their versions. Each step is safe to repeat after a crash."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import LoggedModelOutput
+import yaml
+from mlflow.entities import LoggedModelOutput, Metric
 from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.delivery.messages import CreateVersion, LogModel, TagVersions
+from mlflow_tune.tracking.delivery.messages import CreateVersion, LogModel, RunData, TagVersions
 
 _REFUSED_IN_NAME = re.compile(r"[/:@\\\x00-\x1f]|^\.+")
 _RESERVED_ALIAS = re.compile(r"latest|v\d+", re.IGNORECASE)
@@ -41,12 +43,19 @@ def _is_alias(alias: object) -> bool:
 
 
 def upload_model(client: Any, message: LogModel, folder: Path) -> str:
-    run_id = message.run
+    run_id, details = message.run, message.details or RunData(tags={}, params={}, metrics=[])
     model = (message.again and _logged_model(client, message)) or client.create_logged_model(
-        message.experiment_id, message.name, source_run_id=run_id
+        message.experiment_id,
+        message.label.format(run=run_id[:6]) or message.name,
+        source_run_id=run_id,
+        tags=details["tags"] | {names.KEY: message.name},
+        params=details["params"],
     )
     if model.status != "READY":
+        _write_lineage(folder / "MLmodel", run_id, model.model_id)
         client.log_model_artifacts(model.model_id, str(folder))
+        metrics = [Metric(*point, model_id=model.model_id) for point in details["metrics"]]
+        client.log_batch(run_id, metrics=metrics, synchronous=True)
         client.finalize_logged_model(model.model_id, "READY")
     if not (message.again and _is_output(client, run_id, model.model_id)):
         client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
@@ -54,9 +63,24 @@ def upload_model(client: Any, message: LogModel, folder: Path) -> str:
     return str(model.model_id)
 
 
+def name_in_run(logged_model: Any) -> str:
+    """Return the name that tells a logged model from the others of its run."""
+    return str(logged_model.tags.get(names.KEY, logged_model.name))
+
+
 def _logged_model(client: Any, message: LogModel) -> Any:
-    where = f"source_run_id = '{message.run}' AND name = '{message.name}'"
-    return next(iter(client.search_logged_models([message.experiment_id], where)), None)
+    logged = client.search_logged_models(
+        [message.experiment_id], f"source_run_id = '{message.run}'"
+    )
+    return next((each for each in logged if name_in_run(each) == message.name), None)
+
+
+def _write_lineage(mlmodel: Path, run_id: str, model_id: str) -> None:
+    """Add the ids that only the store could give, so that a loaded model knows its origin."""
+    lineage = {"run_id": run_id, "model_id": model_id, "model_uuid": model_id}
+    draft = mlmodel.parent.with_suffix(".MLmodel")  # a crash must not leave half a file
+    draft.write_bytes(yaml.safe_dump(yaml.safe_load(mlmodel.read_bytes()) | lineage).encode())
+    draft.replace(mlmodel)
 
 
 def _is_output(client: Any, run_id: str, model_id: str) -> bool:
@@ -71,8 +95,10 @@ def create_version(client: Any, message: CreateVersion) -> str:
     """
     name, run_id = message.name, message.run
     same_name = (each for each in _versions_of(client, message) if each.name == name)
-    stored = next(same_name, None) or _new_version(client, message)
+    logged = client.get_logged_model(message.model_id)
+    stored = next(same_name, None) or _new_version(client, message, logged.artifact_location)
     version = str(stored.version)
+    _mark_as_registered(client, logged, {"name": name, "version": version})
     if "/<version>" in (stored.description or ""):  # it was written before its number was known
         numbered = stored.description.replace("/<version>", f"/{version}")
         client.update_model_version(name, version, numbered)
@@ -83,7 +109,14 @@ def create_version(client: Any, message: CreateVersion) -> str:
     return version
 
 
-def _new_version(client: Any, message: CreateVersion) -> Any:
+def _mark_as_registered(client: Any, logged: Any, version: dict[str, str]) -> None:
+    versions = json.loads(logged.tags.get(names.MODEL_VERSIONS, "[]"))
+    if version not in versions:
+        tags = {names.MODEL_VERSIONS: json.dumps([*versions, version])}
+        client.set_logged_model_tags(logged.model_id, tags)
+
+
+def _new_version(client: Any, message: CreateVersion, location: str) -> Any:
     try:
         client.create_registered_model(message.name)
     except MlflowException as error:
@@ -92,7 +125,7 @@ def _new_version(client: Any, message: CreateVersion) -> Any:
     return client.create_model_version(
         message.name,
         # Not `models:/m-…`, which MLflow would look up under the global tracking URI.
-        source=client.get_logged_model(message.model_id).artifact_location,
+        source=location,
         run_id=message.run,
         tags=message.tags | {names.MODEL_ID: message.model_id},
         description=message.description,

@@ -14,7 +14,7 @@ import mlflow
 from mlflow.entities import Run
 
 from mlflow_tune.tracking import mlflow_private, names
-from mlflow_tune.tracking.delivery.messages import StartRun
+from mlflow_tune.tracking.delivery.messages import DescribeExperiment, StartRun
 from mlflow_tune.tracking.delivery.tokens import new_token
 from mlflow_tune.tracking.delivery.writer import Writer
 from mlflow_tune.tracking.experiments import experiment_id_for
@@ -81,20 +81,29 @@ def open_run(
         parent, experiment_id = None, stored.info.experiment_id
     else:
         parent, experiment_id = _placement(store, experiment, experiment_id)
+    if not enclosing:
+        store.experiment_name(experiment_id)  # for reports, which may be made during an outage
     with _writer_for(store) as writer:
         if stored:
             run = _continued(writer, stored, source, own_tags, None if reopen else name)
         else:
             run = _started(writer, name, experiment_id, parent, source, own_tags)
+        run.is_listed = enclosing is None
         with _as_innermost(run):
             yield run
 
 
 @contextmanager
-def amend_run(store: Store, run_id: str, experiment_id: str) -> Iterator[OpenRun]:
+def amend_run(
+    store: Store, run_id: str, experiment_id: str, is_listed: bool = False
+) -> Iterator[OpenRun]:
     """Add to a run that has ended, and leave its status alone."""
     with _writer_for(store) as writer:
-        yield OpenRun(writer, run_id, experiment_id, {})
+        run = OpenRun(writer, run_id, experiment_id, {})
+        run.is_listed = is_listed
+        yield run
+        if is_listed and not enclosing_run(store):
+            run.send(DescribeExperiment())
 
 
 def _placement(store: Store, name: str | None, chosen_id: str | None) -> tuple[str | None, str]:
@@ -146,7 +155,7 @@ def _continued(
     }
     run.set_status("RUNNING")
     is_unnamed = name and mlflow_private.is_made_up(stored.info.run_name or "")
-    run.log(tags=missing | ({"mlflow.runName": name} if is_unnamed else {}))
+    run.log(tags=missing | ({names.RUN_NAME: name} if is_unnamed else {}))
     return run
 
 
@@ -161,6 +170,8 @@ def _as_innermost(run: OpenRun) -> Iterator[None]:
     finally:
         _innermost.reset(token)
         run.set_status(run.status)
+        if run.is_listed:
+            run.send(DescribeExperiment())
 
 
 @contextmanager

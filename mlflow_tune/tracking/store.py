@@ -4,21 +4,26 @@ import os
 import re
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import mlflow
 from filelock import FileLock
+from mlflow.exceptions import MlflowException
 
 from mlflow_tune.credentials import URI_CREDENTIALS, redact, without_credentials
 from mlflow_tune.errors import StoreError
+from mlflow_tune.plain_text import program, shortened
+from mlflow_tune.report import routes
 from mlflow_tune.tracking import mlflow_private
 from mlflow_tune.tracking.failures import NETWORK_CAUSE, in_time, is_transient, retried
 
 _CONNECT_SECONDS = 8
 _READ_SECONDS = 30
 _SQLITE = "sqlite:///"
+_LOCAL_UI = "http://127.0.0.1:5000/"
 
 
 class Store:
@@ -33,6 +38,7 @@ class Store:
         self.public_uri = without_credentials(uri)
         self.is_sqlite = uri.startswith(_SQLITE)
         self.is_server = uri.startswith(("http://", "https://", "databricks"))
+        self._experiment_names: dict[str, str] = {}
 
     @classmethod
     def open(cls, tracking_uri: str | os.PathLike[str] | None = None) -> "Store":
@@ -93,7 +99,7 @@ class Store:
                 text = re.sub(rf"\b{re.escape(secret)}\b", "***", text) if secret else text
         # The network's own word, such as "Connection refused", lies under three wrappers.
         cause = re.search(NETWORK_CAUSE, text)
-        return redact(cause[0] if cause else " ".join(text.split()))[:500]
+        return shortened(redact(cause[0] if cause else " ".join(text.split())), 500)
 
     def unreachable(self, error: BaseException) -> StoreError:
         return StoreError(
@@ -101,21 +107,41 @@ class Store:
             "Check that it is running, and that MLFLOW_TRACKING_URI or --tracking-uri names it."
         )
 
+    def experiment_name(self, experiment_id: str) -> str:
+        """Return an experiment's name, or nothing if the store cannot give it."""
+        if experiment_id not in self._experiment_names:
+            with suppress(StoreError, MlflowException):
+                found = self.client.get_experiment(experiment_id)
+                self._experiment_names[experiment_id] = found.name
+        return self._experiment_names.get(experiment_id, "")
+
     def ui_command(self) -> str:
         """Return what opens the UI: a server's address, or the command that starts one."""
         if self.is_server:
             return self.public_uri
-        return f"mlflow ui --backend-store-uri {shlex.quote(self.public_uri)}"
+        is_hidden = self.public_uri != self.uri == os.environ.get("MLFLOW_TRACKING_URI")
+        uri = '"$MLFLOW_TRACKING_URI"' if is_hidden else shlex.quote(self.public_uri)
+        return f"{program('mlflow')} ui --backend-store-uri {uri}"
 
-    def run_url(self, experiment_id: str, run_id: str) -> str | None:
-        """Return the address of a run's page, or None unless the store is an HTTP server.
+    def url_of(self, route: str) -> str | None:
+        """Return the address of a page in the UI, or None unless the store is an HTTP server.
 
         A database has no address until someone starts a UI on it.
         """
-        if not self.uri.startswith(("http://", "https://")):
-            return None
-        page = f"experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
-        return f"{self.public_uri.rstrip('/')}/#/{page}"
+        is_http = self.uri.startswith(("http://", "https://"))
+        return f"{self.public_uri.rstrip('/')}/{route}" if is_http else None
+
+    def run_url(self, experiment_id: str, run_id: str) -> str | None:
+        return self.url_of(routes.run(experiment_id, run_id))
+
+    def where_to_look(self, experiment_id: str, run_id: str) -> list[str]:
+        """Say how to open a run's page, in lines that can be copied."""
+        if url := self.run_url(experiment_id, run_id):
+            return [f"Open the run: {url}"]
+        if self.is_server:
+            return [f"Open the MLflow UI: {self.public_uri}"]
+        address = _LOCAL_UI + routes.run(experiment_id, run_id)
+        return [f"Start the MLflow UI: {self.ui_command()}", f"Then open the run: {address}"]
 
 
 def with_known_credentials(public_uri: str) -> Store:

@@ -32,9 +32,11 @@ def test_grid_and_random_compare_alike_live_and_stored(client):
     assert (result.verdict, result.page.tone) == ("no_clear_difference", "neutral")
     assert result.table.best_score.round(4).tolist() == [0.9754, 0.9754]
     text = " ".join(str(result).split())
-    assert "No clear difference" in text and "A plateau: 8 of 16" in text
-    assert "grid tried 4 values over 3.0 decades" in text
-    assert "random tried 8 values over 3.9 decades" in text
+    assert "No clear difference" in text and "Best model: LogisticRegression with C=0.1" in text
+    assert "569 rows; in the experiment cancer; 20" in text and "decades" not in text
+    report = result.to_html()
+    assert "A plateau: 8 of 16" in report and "grid tried 4 values over 3.0 decades" in report
+    assert "random tried 8 values over 3.9 decades" in report
 
     run = client.get_run(result.run_id)
     assert run.info.experiment_id == client.get_run(grid.run_id_).info.experiment_id
@@ -70,7 +72,7 @@ def test_a_tuned_model_clearly_beats_a_crippled_one_and_its_holdout_is_shown(cli
     assert (result.verdict, result.winner.name) == ("clear_winner", "tuned")
     assert result.table.best_score.tolist() == [-crippled.best_score_, -tuned.best_score_]
     text = " ".join(str(result).split())
-    assert f"Holdout: {-score:.4g} (95% interval" in text and "scored 2 times" in text
+    assert f"(lower is better) {-score:.4g} (95% interval" in text and "scored 2 times" in text
     assert "constant prediction" not in text
     facts = json.loads(json.dumps(result.to_json(), allow_nan=False))
     assert (facts["holdout_score"], facts["searches"][1]["best_score"]) == (

@@ -23,7 +23,7 @@ def result_of(*records):
 
 def lasso(name="lasso", **fields):
     rows = [
-        candidate({"alpha": alpha, "max_iter": steps}, -50 * FOLDS - alpha, train=-20.0)
+        candidate({"alpha": alpha, "max_iter": steps}, -50 * FOLDS - alpha, train=-20.0 + alpha)
         for alpha in (0.01, 1, 10)
         for steps in (100, 1000)
     ]
@@ -34,19 +34,19 @@ def test_all_five_pictures_state_their_finding_and_give_errors_as_positive_numbe
     result = result_of(lasso(), single("poor", -90 * FOLDS, scoring=RMSE))
     assert {name: picture.title for name, picture in result.pictures.items()} == {
         "folds": "lasso is ahead of poor on 5 of 5 folds: a clear lead",
-        "parameters": "A plateau: 2 of 7 candidates are within noise of the best, "
+        "parameters": "A plateau: 2 of 7 scored candidates are within noise of the best, "
         "with alpha = 0.01",
         "budget": "poor nears its own best after about 1 candidate and lasso after 3",
         "heat_map": "In lasso, alpha moves the score and max_iter does not",
-        "overfitting": "Overfitted: 6 of 6 candidates, the winner too; "
-        "at worst 20 on train against 51 on validation",
+        "overfitting": "Overfitted: 4 of 6 candidates; "
+        "at worst 10 on train against 51 on validation",
     }
     frames = result.frames
     np.testing.assert_allclose(frames["folds"].score[:5], 50 * FOLDS + 0.01)
     np.testing.assert_allclose(frames["heat_map"].loc[100], [41.01, 42, 51])
     assert frames["parameters"].plateau.tolist() == [True] * 2 + [False] * 5
     assert frames["budget"].expected_best[0] == pytest.approx((41.01 + 42 + 51) / 3)
-    assert (frames["overfitting"].train == 20).all()
+    np.testing.assert_allclose(frames["overfitting"].train[::2], [19.99, 19, 10])
     for text in (str(result), to_markdown(result.page), result.to_html()):
         assert (
             "41.01 ± 1.41" in " ".join(text.split())
@@ -57,13 +57,11 @@ def test_all_five_pictures_state_their_finding_and_give_errors_as_positive_numbe
 
 def test_searches_that_cannot_be_compared_share_no_picture_and_ship_nothing():
     result = result_of(lasso(), lasso("other", folds_digest="other"))
-    assert list(result.pictures) == ["heat_map", "heat_map_2"] and "Ship" not in str(result)
+    assert list(result.pictures) == ["heat_map", "heat_map_2"] and "Best model" not in str(result)
 
 
 def test_a_winner_that_learned_nothing_is_not_shipped_without_a_word():
-    assert "not shown to beat a constant" in str(
-        result_of(single("s", FOLDS, baseline=tuple(FOLDS)))
-    )
+    assert "no better than a constant" in str(result_of(single("s", FOLDS, baseline=tuple(FOLDS))))
 
 
 def test_the_table_of_candidates_has_every_row_with_the_winner_first():
@@ -71,7 +69,7 @@ def test_the_table_of_candidates_has_every_row_with_the_winner_first():
     rows.append(candidate({"C": 3}, [0.99], dropped=True))
     table = comparison_tables.candidates(compare_records([search("s", rows)]))
     assert [[cell.text for cell in row[1:]] for row in table.cells] == [
-        ["2", "0.8200", "2", "5.0 s", "winner"],
+        ["2", "0.8200", "2", "5.0 s", "winner, plateau"],
         ["1", "0.6200", "10", "5.0 s", ""],
         ["0", "–", "None", "5.0 s", "failed: ValueError: no"],
         ["3", "–", "3", "1.0 s", "dropped after fold 1"],

@@ -12,6 +12,7 @@ from mlflow_tune.comparison.compared import compare_records
 from mlflow_tune.comparison.entries import enter
 from mlflow_tune.comparison.holdout_findings import expectation
 from mlflow_tune.records import Dimension, Estimate, Holdout
+from mlflow_tune.report.wording import Finding
 from tests.support.comparisons import FOLDS, RMSE, candidate, failed, search, single
 
 UNIFORM = Dimension("", distribution="uniform", quantiles=tuple(np.linspace(1, 2, 101)))
@@ -34,10 +35,15 @@ def test_failures_are_counted_by_reason_and_come_first():
         candidate({"k": 1}, FOLDS),
         *(failed({}, e) for e in errors),
     ]
-    first = compare_records([search("s", rows)]).findings()[0]
-    assert first.warning and first.text == (
-        "s: 3 of 5 candidates failed, 2 with ValueError: k=7 is too large; 1 with TypeError: no."
-    )
+    assert compare_records([search("s", rows)]).findings()[:2] == [
+        Finding("s: 2 of 5 candidates failed: ValueError: k=7 is too large.", warning=True),
+        Finding("s: 1 of 5 candidates failed: TypeError: no.", warning=True),
+    ]
+
+
+def test_errors_that_differ_only_in_the_candidates_settings_have_one_cause():
+    rows = [failed({"loss": loss}, f"ValueError: Got {loss!r} instead") for loss in "abc"]
+    assert "3 of 4 candidates failed" in said(search("s", [candidate({}, FOLDS), *rows]))
 
 
 @pytest.mark.parametrize(
@@ -76,10 +82,8 @@ def test_the_plateau_and_its_simplest_and_cheapest_members():
         candidate({"max_depth": None}, FOLDS, seconds=8),
     ]
     text = said(search("s", rows))
-    assert (
-        "3 of 4 candidates score within one standard error of the best (0.8100 to 0.8200)" in text
-    )
-    assert "simplest candidate within one standard error of the best is s #1" in text
+    assert "3 of 4 scored candidates are within noise of the best (0.8100 to 0.8200)" in text
+    assert "simplest candidate on the plateau is s #1" in text
     assert "is s #2 (max_depth=4): 0.8150, in 5.0 s against 40.0 s" in text
 
 
@@ -97,7 +101,7 @@ def test_a_tie_within_a_search():
 )
 def test_a_winner_that_is_no_better_than_a_constant(lead, words):
     text = said(single("s", FOLDS, baseline=tuple(FOLDS - lead)))
-    assert f"The winner is {words}" in text if words else "constant" not in text
+    assert f"the winner is {words}" in text if words else "constant" not in text
 
 
 def test_dropped_unstarted_unscored_and_unrepeatable_are_told():
@@ -147,11 +151,23 @@ def test_halvings_early_rounds_meet_no_full_scores():
 
 
 def test_overfitting_takes_a_gap_that_is_large_and_beyond_noise():
-    rows = [candidate({}, FOLDS, train=train) for train in (0.8, 0.84, 0.99)]
+    rows = [candidate({}, FOLDS, train=0.8)]
+    rows += [candidate({}, FOLDS - 0.02, train=train) for train in (0.82, 0.99)]
     for constant in (0.5, 0.815):
         record = search("s", rows, baseline=(constant,) * 5)
         assert [fit.overfitted for fit in compare_records([record]).fits] == [False, False, True]
-    assert "1 of 3 candidates; at worst 0.9900 on train against 0.8200" in said(record)
+    assert "1 of 3 candidates; at worst 0.9900 on train against 0.8000" in said(record)
+
+
+def test_forests_that_all_learn_their_rows_are_not_called_overfitted():
+    rows = [candidate({}, FOLDS - loss, train=1.0) for loss in (0, 0.001, 0.05)]
+    assert "Overfitted" not in said(search("s", rows, baseline=(0.5,) * 5))
+
+
+def test_only_an_edge_that_is_more_than_luck_asks_for_a_wider_range():
+    assert "widen the range" in said(sweep({1: 0.2, 2: 0.1, 3: 0}))
+    by_luck = said(sweep({1: 0.2, 2: 0.001, 3: 0}))
+    assert "upper edge" in by_luck and "widen" not in by_luck
 
 
 @pytest.mark.parametrize(
@@ -173,6 +189,6 @@ def test_a_holdout_of_errors_reads_positive_and_its_reuse_is_counted():
     holdout = Holdout(Estimate(-2.0, -2.5, -1.5), 80, "rows", times_scored=3)
     record = single("s", -FOLDS, scoring=RMSE, holdout=holdout)
     text = expectation(enter([record])[0], 9)
-    assert text.startswith("2.0000 (95% interval 1.5000 to 2.5000)") and "1.1800 worse" in text
+    assert "better) 2.0000 (95% interval 1.5000 to 2.5000)" in text and "1.1800 worse" in text
     assert "scored 3 times" in said(record)
     assert "times" not in said(replace(record, holdout=replace(holdout, times_scored=1)))

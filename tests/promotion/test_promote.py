@@ -52,7 +52,7 @@ def from_python(frame, C, columns=FEATURES, cv=3, as_array=False):
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, client):
     """The comparison's page, and most resamples, are beside the point here."""
-    monkeypatch.setattr("mlflow_tune.comparison.compare.publish", lambda run, page: None)
+    monkeypatch.setattr("mlflow_tune.comparison.compare.publish", lambda *_: None)
     monkeypatch.setattr("mlflow_tune.search.resampling._RESAMPLES", 30)
 
 

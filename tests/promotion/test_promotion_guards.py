@@ -46,7 +46,7 @@ def register(name="m", X=X[:1500], y=y[:1500], space=None, uri=None, **options):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch, client):
-    monkeypatch.setattr("mlflow_tune.comparison.compare.publish", lambda run, page: None)
+    monkeypatch.setattr("mlflow_tune.comparison.compare.publish", lambda *_: None)
 
 
 @pytest.mark.slow

@@ -1,7 +1,13 @@
 """What a reader sees in Chromium, on a real `mlflow server`."""
 
+import io
+
 import mlflow
+import numpy as np
 import pytest
+from PIL import Image
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import TrackedSearch, compare
 from mlflow_tune.report.escape import one_line
@@ -9,7 +15,7 @@ from tests.support.browser import Tab, chromium
 from tests.support.comparisons import HOSTILE, case_1
 from tests.support.searches import X, small_grid, y
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.browser]
 
 DESCRIPTION = ".note-editor-preview-content"
 
@@ -99,6 +105,38 @@ def test_the_report_alone_asks_for_nothing_and_fits_its_width(browser, compariso
     overflow = "boxes => boxes.map(each => each.scrollWidth - each.clientWidth)"
     assert max(tab.page.locator("html, .table").evaluate_all(overflow)) == 0
     assert not tab.errors and not tab.blocked
+
+
+_SPLIT_WORDS = """() => {
+    const texts = document.createTreeWalker(document.querySelector("div"), NodeFilter.SHOW_TEXT);
+    const word = document.createRange(), split = [];
+    while (texts.nextNode())
+        for (const found of texts.currentNode.data.matchAll(/\\S+/g)) {
+            word.setStart(texts.currentNode, found.index);
+            word.setEnd(texts.currentNode, found.index + found[0].length);
+            const lines = new Set([...word.getClientRects()].map(box => box.top));
+            if (lines.size > 1) split.push(found[0]);
+        }
+    return split;
+}"""
+
+
+def test_on_a_phone_the_report_splits_no_word_and_follows_dark_mode(browser, client):
+    space = {
+        "min_weight_fraction_leaf": [1e-5, 0.0123456, -1.5],
+        "min_impurity_decrease": [1e-7, 0],
+    }
+    search = GridSearchCV(DecisionTreeClassifier(), space, scoring="neg_root_mean_squared_error")
+    both = [TrackedSearch(search, name=name, seed=0).fit(X, y) for name in ("one-tree", "another")]
+    report, shades = compare(*both).to_html(), {}
+    for scheme in ("light", "dark"):
+        tab = Tab(browser, width=390, color_scheme=scheme)
+        tab.page.set_content(report)
+        assert tab.page.evaluate(_SPLIT_WORDS) == []
+        assert tab.page.evaluate("document.documentElement.scrollWidth") == 390
+        picture = Image.open(io.BytesIO(tab.page.screenshot(full_page=True)))
+        shades[scheme] = np.mean(np.asarray(picture.convert("L")) > 128)
+    assert shades["dark"] < 0.15 and shades["light"] > 0.85
 
 
 def test_hostile_names_stay_text_in_the_ui(tab, server):

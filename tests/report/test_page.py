@@ -27,7 +27,7 @@ texts = st.sampled_from([*HOSTILE, "- a", "1. a", "+ a"]) | st.text(
 
 
 def page_of(text):
-    table = TableBlock([text], [[text], [Link(text, "0", "run")]])
+    table = TableBlock([text], [[text], [Link.to_run(text, "0", "run")]])
     return Page(text, text, [Paragraph.of(text), Findings([Finding(text)]), table], [Code(text)])
 
 
@@ -53,12 +53,23 @@ def test_a_terminal_cuts_no_word_of_a_table_whose_longest_words_fit(columns):
     assert sorted(re.findall("7+", shown.get())) == sorted(" ".join(cells).split())
 
 
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=8))
+def test_a_terminal_cuts_no_word_of_a_table_or_a_command_that_is_too_wide(lengths):
+    cells = ["7" * length for length in lengths]
+    console, command = Console(width=80, color_system=None), "run " + "/folder" * 20
+    page = Page("t", "h", [TableBlock(["a"] * len(cells), [cells]), Code(command)])
+    with console.capture() as shown:
+        console.print(to_rich(page), crop=False)
+    assert re.findall("7+", shown.get()) == cells and command in shown.get()
+
+
 @given(texts)
 def test_text_opens_no_tag_in_html_or_a_notebook(text):
     result, harmless = ShownResult(page_of(text)), ShownResult(page_of("x"))
     for render in (ShownResult.to_html, ShownResult._repr_html_):
-        assert re.findall(r"</?\w+", render(result)) == re.findall(r"</?\w+", render(harmless))
-        assert text in html.unescape(render(result))
+        shown = re.sub(r'<span class="word">([^<]*)</span>', r"\1", render(result))
+        assert re.findall(r"</?\w+", shown) == re.findall(r"</?\w+", render(harmless))
+        assert text in html.unescape(shown)
 
 
 @pytest.mark.parametrize("text", HOSTILE)
@@ -68,10 +79,10 @@ def test_text_stays_text_in_the_terminal(text):
 
 
 def test_a_long_description_ends_on_a_whole_row_and_keeps_its_link_to_the_report():
-    rows = [[Link(f"search {at}", "0", "a" * 32)] for at in range(500)]
+    rows = [[Link.to_run(f"search {at}", "0", "a" * 32)] for at in range(500)]
     text = to_markdown(Page("", "<" * 9000, [TableBlock(["name"], rows)]), "0", "run")
     assert 7500 < len(text) < 8000 and "/runs/run/artifacts/report.html" in text
-    assert text.endswith(") |\n\n*There is more than a description can hold.*\n")
+    assert text.endswith(") |\n\n*There is more than a description can hold.*")
 
 
 def test_code_cannot_end_its_own_fence():
@@ -80,12 +91,12 @@ def test_code_cannot_end_its_own_fence():
     assert fence.content == f"{code}\n"
 
 
-def test_only_a_notebook_with_a_server_has_links():
-    result = ShownResult(
-        page_of("x"), lambda experiment, run: f"http://127.0.0.1/{experiment}/{run}"
-    )
-    assert '<a href="http://127.0.0.1/0/run"' in result._repr_html_()
-    assert "<a " not in result.to_html() + ShownResult(page_of("x"))._repr_html_()
+def test_only_a_report_with_a_server_has_links():
+    served = ShownResult(page_of("x"), lambda route: f"http://127.0.0.1/{route}")
+    local = ShownResult(page_of("x"), lambda route: None)
+    for render in (ShownResult.to_html, ShownResult._repr_html_):
+        assert '<a href="http://127.0.0.1/#/experiments/0/runs/run?' in render(served)
+        assert "<a " not in render(local)
 
 
 def test_a_picture_is_drawn_once_and_not_for_the_terminal():

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -243,4 +244,5 @@ def test_a_launchers_run_keeps_the_name_that_it_was_given(client, monkeypatch, g
     launched = client.create_run("0", run_name=given).info
     monkeypatch.setenv("MLFLOW_RUN_ID", launched.run_id)
     facts_of("run", write_config(budget=1))
-    assert client.get_run(launched.run_id).info.run_name == (launched.run_name if kept else "table")
+    name = client.get_run(launched.run_id).info.run_name
+    assert name == launched.run_name if kept else re.fullmatch(r"\w+ \d\d [\d:]{8} table", name)

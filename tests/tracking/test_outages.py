@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from mlflow_tune import StoreError, TrackedSearch, compare
-from mlflow_tune.tracking.delivery import attempts, writer
+from mlflow_tune.tracking.delivery import attempts, live, writer
 from mlflow_tune.tracking.delivery.sync import sync
 from tests.support.postgres import postgres_uri
 from tests.support.proxy import faulty_proxy
@@ -243,3 +243,24 @@ def test_postgresql_as_the_store_itself_after_a_mistyped_port(name):
         tracked = search(name, tracking_uri=uri)
         assert_stored_whole(mlflow.MlflowClient(uri), tracked.run_id_, tracked.cv_results_)
         assert tracked.model_version_ == 1
+
+
+def test_a_live_update_that_stalls_holds_up_no_fit(proxy, direct, name, at_fit, monkeypatch):
+    monkeypatch.setattr(live, "FIRST_SECONDS", 0.1)
+    monkeypatch.setattr(live, "EVERY_SECONDS", 0.1)
+    stalled, released, fitted_meanwhile = threading.Event(), threading.Event(), []
+
+    def stall(path):
+        if "/runs/get" in path:  # which a description's update begins with
+            stalled.set()
+            released.wait(60)
+
+    at_fit(1, lambda: (setattr(proxy, "fault", stall), stalled.wait(60)))
+    at_fit(9, lambda: (fitted_meanwhile.append(stalled.is_set()), released.set()))
+    monkeypatch.setattr(live, "_REQUEST_SECONDS", 600)
+    timer = threading.Timer(50, lambda: fitted_meanwhile.append("held up"))
+    timer.start()
+    tracked = TrackedSearch(scripted_grid(), experiment=name).fit(X, y)
+    timer.cancel()
+    assert fitted_meanwhile == [True]
+    assert "Running" not in direct.get_run(tracked.run_id_).data.tags["mlflow.note.content"]

@@ -40,7 +40,7 @@ def pictures(compared: Compared) -> Iterator[Picture]:
             index=pd.Index(entry.varied[down], object, name=down, tupleize_cols=False),
             columns=pd.Index(entry.varied[across], object, name=across, tupleize_cols=False),
         )
-        caption = "The mean over the folds. Darker is better, and the best cell is framed."
+        caption = "The mean over the folds. Bluer is better, and the best cell is framed."
         name = "heat_map" if count == 1 else f"heat_map_{count}"
         height = min(3.6, max(2.0, 1.1 + 0.34 * len(scores)))
         draw = partial(_draw, entry, scores)

@@ -33,8 +33,8 @@ def pictures(compared: Compared) -> Iterator[Picture]:
     entries = compared.entries
     floor = drawing.visible_floor([mean for entry in entries for mean in entry.means.values()])
     caption = (
-        "A mark per candidate. Filled marks, in the green band, are within one standard error of "
-        "the winner, and not clearly behind it. Ticks along the bottom show the values tried."
+        "A mark per candidate. Filled marks, in the green band, are those that the folds "
+        "cannot tell from the winner. Ticks along the bottom show the values tried."
     )
     if any(mean < floor for entry in entries for mean in entry.means.values()):
         caption += " The worst scores are drawn at the edge: they lie far beyond it."
@@ -72,7 +72,9 @@ def _finding(plateau: Plateau, axes: Sequence[CoverageAxis]) -> str:
         return "Only one candidate has a score on the full folds"
     if len(plateau) == 1:
         return f"No plateau: one of {scored:,} candidates stands out, by skill or by luck"
-    found = f"A plateau: {len(plateau):,} of {scored:,} candidates are within noise of the best"
+    found = (
+        f"A plateau: {len(plateau):,} of {scored:,} scored candidates are within noise of the best"
+    )
     spans = [
         ((axis.values.index(high) - axis.values.index(low)) / len(axis.values), axis, low, high)
         for axis in axes

@@ -18,8 +18,7 @@ from mlflow_tune.report.wording import metric_label
 RANK = 5
 _CAPTION = (
     "On the dashed line, a candidate does as well on new rows as on its own. An overfitted one "
-    "loses over a fifth of its gain on a constant prediction, and more than noise. It may still "
-    "be the best choice: forests often are."
+    "beats the winner on train, and pays for it with a score below the plateau on validation."
 )
 
 

@@ -10,23 +10,27 @@ from pathlib import Path
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from mlflow_tune.errors import StoreError
-from mlflow_tune.tracking import mlflow_private, names, registry
+from mlflow_tune.tracking import mlflow_private, names, overviews, registry
 from mlflow_tune.tracking.delivery.messages import (
     AddCandidate,
     Attach,
     CreateVersion,
     Creation,
     DeleteRun,
+    DescribeExperiment,
+    DescribeModel,
     Log,
     LogDataset,
     LogModel,
     Message,
+    SaveView,
     SetStatus,
     StartRun,
     TagVersions,
 )
 from mlflow_tune.tracking.delivery.outbox import Outbox
 from mlflow_tune.tracking.delivery.tokens import is_token, key_of, with_ids
+from mlflow_tune.tracking.descriptions import rewritten
 from mlflow_tune.tracking.store import Store
 
 
@@ -84,7 +88,7 @@ class Courier:
     def _write(self, message: Message) -> None:
         match message:
             case Log():
-                self._log(message)
+                self._log(self._keeping_peoples_text(message))
             case SetStatus():
                 self._set_status(message)
             case DeleteRun():
@@ -98,7 +102,28 @@ class Courier:
             case TagVersions():
                 registry.tag_versions(self._client, message)
             case _:
+                self._decorate(message)
+
+    def _decorate(self, message: Message) -> None:
+        match message:
+            case SaveView():
+                self._client.set_experiment_tag(
+                    message.experiment_id, *next(iter(message.tag.items()))
+                )
+            case DescribeExperiment():
+                experiment_id = self._client.get_run(message.run).info.experiment_id
+                overviews.describe_experiment(self._client, experiment_id)
+            case DescribeModel():
+                overviews.describe_model(self._client, message.name)
+            case _:
                 raise NotImplementedError(message.kind)
+
+    def _keeping_peoples_text(self, message: Log) -> Log:
+        if (ours := message.tags.get(names.DESCRIPTION)) is None:
+            return message
+        current = self._client.get_run(message.run).data.tags.get(names.DESCRIPTION)
+        text = rewritten(current, ours, names.RUN_DESCRIPTION_LIMIT)
+        return replace(message, tags=message.tags | {names.DESCRIPTION: text})
 
     def _candidate(self, message: AddCandidate) -> str:
         child = self._find_or_create(message)

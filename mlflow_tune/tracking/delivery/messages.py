@@ -125,8 +125,10 @@ class LogDataset(Message):
 class LogModel(Creation):
     kind = "model"
 
-    name: str
-    file: str  # its folder in the outbox
+    name: str  # among the models of its run
+    file: str = ""  # its folder in the outbox
+    label: str = ""  # its name in the UI, with `{run}` for the start of the run's id
+    details: RunData | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,6 +150,35 @@ class TagVersions(Message):
 
     model_id: str
     tags: Tags
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decoration(Message):
+    """A change to a page that others own too. If the store refuses it, nothing is lost."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaveView(Decoration):
+    kind = "view"
+
+    experiment_id: str
+    tag: Tags
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescribeExperiment(Decoration):
+    """A request to bring the description of the run's experiment up to date."""
+
+    kind = "experiment_description"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescribeModel(Decoration):
+    """A request to bring a registered model's description up to date."""
+
+    kind = "model_description"
+
+    name: str
 
 
 _BY_KIND: dict[str, type[Message]] = {

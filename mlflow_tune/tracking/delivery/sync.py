@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from mlflow_tune.errors import StoreError
-from mlflow_tune.tracking.delivery.messages import SetStatus
+from mlflow_tune.tracking.delivery.messages import DescribeExperiment, SetStatus
 from mlflow_tune.tracking.delivery.outbox import Journal, Outbox
 from mlflow_tune.tracking.delivery.tokens import is_token
 from mlflow_tune.tracking.delivery.writer import Writer
@@ -46,6 +46,8 @@ def deliver(store: Store, outbox: Outbox) -> Delivered | None:
         # Its process is gone, so nothing else will ever end these.
         for run in contents.open_runs():
             writer.send(SetStatus(run=run, status="KILLED", end=now_ms(), again=True))
+        for run in contents.open_runs()[:1]:
+            writer.send(DescribeExperiment(run=run))
         writer.settle()
     finally:
         writer.close()

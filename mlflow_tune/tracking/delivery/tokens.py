@@ -19,6 +19,10 @@ def is_token(text: str | None) -> bool:
     return bool(text and _TOKEN.fullmatch(text))
 
 
+def has_token(text: str) -> bool:
+    return bool(_TOKEN.search(text))
+
+
 def key_of(token: str) -> str:
     """Return the `tune.key` tag of the run that a token stands for."""
     return token.removeprefix("pending-")
@@ -29,7 +33,7 @@ def with_ids(value: Any, ids: Mapping[str, str]) -> Any:
     if isinstance(value, str):
         return _TOKEN.sub(lambda token: ids.get(token[0], token[0]), value)
     if isinstance(value, dict):
-        return {key: with_ids(item, ids) for key, item in value.items()}
+        return {with_ids(key, ids): with_ids(item, ids) for key, item in value.items()}
     return value
 
 

@@ -9,7 +9,14 @@ from dataclasses import replace
 
 from mlflow_tune.tracking.delivery.attempts import Delivery
 from mlflow_tune.tracking.delivery.courier import Courier
-from mlflow_tune.tracking.delivery.messages import AddCandidate, LogProgress, Message, SetStatus
+from mlflow_tune.tracking.delivery.live import LivePages
+from mlflow_tune.tracking.delivery.messages import (
+    AddCandidate,
+    Decoration,
+    LogProgress,
+    Message,
+    SetStatus,
+)
 from mlflow_tune.tracking.delivery.outbox import Outbox
 from mlflow_tune.tracking.store import Store
 
@@ -27,6 +34,7 @@ class Writer:
     delivers the messages in order, except that candidates and progress points may overtake each
     other. It tries each until it has arrived or the store refuses it for good, and adds a receipt
     to the outbox. `settle` waits for that thread. After `close`, what has no receipt stays on disk.
+    Between deliveries, the same thread updates the pages in `live`.
 
     Any thread may call any method: `_changed` guards the queue and the counts. `ids` only grows.
     """
@@ -39,6 +47,7 @@ class Writer:
         self.ids = contents.ids
         self.problem = "no answer"  # why deliveries fail, if they do
         self._courier = Courier(store, self.outbox, self.ids)
+        self.live = LivePages(self._courier)
         self._numbers = itertools.count(len(contents.messages))
         self._queue = deque(replace(message, again=True) for message in contents.waiting)
         self._undelivered = len(self._queue)
@@ -93,21 +102,32 @@ class Writer:
             self.outbox.release(delete=not self._undelivered)
 
     def _work(self) -> None:
-        while batch := self._next_batch():
-            candidates = [message for message in batch if isinstance(message, AddCandidate)]
-            if self.store.is_sqlite:
-                candidates = self._deliver_in_transactions(candidates)
-            self._deliver_side_by_side(candidates if _is_unordered(batch[0]) else batch)
-            points = [message for message in batch if isinstance(message, LogProgress)]
-            for _, group in itertools.groupby(points, key=lambda message: message.run):
-                same_run = list(group)
-                metrics = [point for message in same_run for point in message.metrics]
-                self._record(same_run, arrived=self._deliver(replace(same_run[0], metrics=metrics)))
+        while not self._is_closed:
+            if batch := self._next_batch():
+                self._deliver_batch(batch)
+            if not self._is_closed:
+                self.live.update_if_due()
+
+    def _deliver_batch(self, batch: list[Message]) -> None:
+        candidates = [message for message in batch if isinstance(message, AddCandidate)]
+        if self.store.is_sqlite:
+            candidates = self._deliver_in_transactions(candidates)
+        self._deliver_side_by_side(candidates if _is_unordered(batch[0]) else batch)
+        points = [message for message in batch if isinstance(message, LogProgress)]
+        for _, group in itertools.groupby(points, key=lambda message: message.run):
+            same_run = list(group)
+            metrics = [point for message in same_run for point in message.metrics]
+            self._record(same_run, arrived=self._deliver(replace(same_run[0], metrics=metrics)))
 
     def _next_batch(self) -> list[Message]:
-        """Wait for and take one message, or a stretch of candidates and points in any order."""
+        """Wait for and take one message, or a stretch of candidates and points in any order.
+
+        Return nothing if the live pages fall due first.
+        """
         with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._is_closed)
+            timeout = self.live.seconds_until_due
+            if not self._changed.wait_for(lambda: self._queue or self._is_closed, timeout):
+                return []
             if not self._is_closed and _is_unordered(self._queue[0]):
                 self._changed.wait_for(self._should_hurry, self._pause)
             if self._is_closed:
@@ -160,6 +180,8 @@ class Writer:
         delivery = Delivery(self.store, self._courier, message)
         while not self._is_closed:
             if delivery.attempt():
+                return True
+            if delivery.is_hopeless and isinstance(message, Decoration):
                 return True
             if not self._refused:
                 self.problem = delivery.problem

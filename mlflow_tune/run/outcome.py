@@ -1,0 +1,63 @@
+"""What a `run` decided, for the top of its page: which version is live, and why."""
+
+from dataclasses import replace
+
+from mlflow_tune.comparison.comparison_page import Outcome
+from mlflow_tune.project.plan import Plan
+from mlflow_tune.promotion import promotion_page
+from mlflow_tune.promotion.decision import Decision
+from mlflow_tune.promotion.promote import Promotion
+from mlflow_tune.report.page import Heading
+from mlflow_tune.report.wording import number
+from mlflow_tune.search.finished_search import FinishedSearch
+
+
+def outcome_of(
+    plan: Plan,
+    winner: FinishedSearch | None,
+    threshold: float | None,
+    champion: int | None,
+    promotion: Promotion | None,
+) -> Outcome:
+    """Sum up a run. `champion` is the version that was live before it."""
+    tuned = "" if threshold is None else f"{number(threshold)}, tuned for {plan.config.threshold}"
+    outcome, name = Outcome(threshold=tuned, notes=plan.notes), plan.config.register_as
+    if winner is None:
+        return outcome
+    if not name:
+        return replace(outcome, headline="A model is chosen, but not registered")
+    if promotion:
+        return _with_promotion(outcome, promotion.decision)
+    if (version := winner.model_version_) is None:
+        return replace(outcome, headline=f"The model goes to {name} as its challenger, untested")
+    return replace(outcome, headline=_as_challenger(name, version, champion))
+
+
+def _as_challenger(name: str, version: int, champion: int | None) -> str:
+    if champion == version:  # a finished run was resumed
+        return f"Version {version} of {name} stays live"
+    if champion:
+        return f"Version {champion} of {name} stays live; version {version} is its challenger"
+    return f"Version {version} of {name} is registered; no version is live yet"
+
+
+def _with_promotion(outcome: Outcome, decision: Decision) -> Outcome:
+    evidence = [*promotion_page.evidence_of(decision), *promotion_page.how_to_roll_back(decision)]
+    return replace(
+        outcome,
+        headline=_what_is_live(decision),
+        tone=promotion_page.tone_of(decision),
+        reasons=[promotion_page.reason_of(decision)],
+        evidence=[Heading("The test for promotion"), *evidence] if evidence else [],
+        constant_is_tested=bool(decision.evidence and not decision.champion),
+    )
+
+
+def _what_is_live(decision: Decision) -> str:
+    new, old, name = decision.challenger, decision.champion, decision.challenger.name
+    if decision.moves:
+        return f"Version {new.number} of {name} goes live" + (f", in place of {old}" if old else "")
+    if old is None:
+        return f"No version of {name} is live: {new} was not promoted"
+    kept = f"Version {old.number} of {name} stays live"
+    return kept if old.number == new.number else f"{kept}: {new} was not promoted"

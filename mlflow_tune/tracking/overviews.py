@@ -1,0 +1,96 @@
+"""The descriptions of an experiment and of a registered model, written from what is stored."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mlflow_tune.plain_text import shortened
+from mlflow_tune.report import routes
+from mlflow_tune.report.markdown import as_markdown
+from mlflow_tune.report.page import Block, Link, Paragraph, TableBlock
+from mlflow_tune.report.wording import day, moment
+from mlflow_tune.tracking import names, views
+from mlflow_tune.tracking.descriptions import rewritten
+
+_MOST_ROWS = 10
+_STATES = {"RUNNING": "Running, or ended by force. ", "KILLED": "Stopped. ", "FAILED": "Failed. "}
+_FOR_TRAINING = {names.EXPERIMENT_KIND: "custom_model_development"}  # or the UI asks for traces
+
+
+def describe_experiment(client: Any, experiment_id: str) -> None:
+    """List an experiment's recent runs in its description."""
+    where = f"tags.`{names.SUMMARY}` != ''"
+    runs = client.search_runs([experiment_id], where, max_results=_MOST_ROWS)
+    tags = client.get_experiment(experiment_id).tags
+    ours = as_markdown(_recent_runs(experiment_id, runs))
+    text = rewritten(tags.get(names.DESCRIPTION), ours, names.DESCRIPTION_LIMIT)
+    wanted = _FOR_TRAINING | views.WITHOUT_CANDIDATES.tag | tags | {names.DESCRIPTION: text}
+    for key in wanted:
+        if wanted[key] != tags.get(key):
+            client.set_experiment_tag(experiment_id, key, wanted[key])
+    views.drop_old(client, experiment_id, tags)
+
+
+def _recent_runs(experiment_id: str, runs: Sequence[Any]) -> Iterator[Block]:
+    if not runs:
+        return
+    rows = [
+        (
+            Link.to_run(shortened(run.info.run_name, 60), experiment_id, run.info.run_id),
+            moment(run.info.start_time / 1000),
+            _STATES.get(run.info.status, "") + run.data.tags[names.SUMMARY],
+        )
+        for run in runs
+    ]
+    everything = Link("All runs, without candidates", views.WITHOUT_CANDIDATES.route(experiment_id))
+    # The UI shows one line until it is unfolded.
+    yield Paragraph.of(everything, " · ", replace(rows[0][0], text="Latest"), f": {rows[0][2]}")
+    yield TableBlock(["Run", "Started", "Result"], rows)
+
+
+def describe_model(client: Any, name: str) -> None:
+    """Say in a model's description which version is live, and what became of the rest."""
+    model = client.get_registered_model(name)
+    number = model.aliases.get(names.CHAMPION)
+    champion = client.get_model_version(name, str(number)) if number else None
+    rows = [_version_row(each, champion) for each in _newest_versions(client, name)]
+    blocks: list[Block] = [
+        _what_is_live(champion),
+        TableBlock(["Version", "Registered", "Outcome"], rows),
+    ]
+    blocks.append(Paragraph.of("Holdout scores may come from different rows: do not compare them."))
+    text = rewritten(model.description, as_markdown(blocks), names.DESCRIPTION_LIMIT)
+    client.update_registered_model(name, text)
+
+
+def _newest_versions(client: Any, name: str) -> list[Any]:
+    pattern = re.sub(r"[^\w .-]", "_", name)  # so that no quote of the user's ends the filter
+    alike = client.search_model_versions(f"name LIKE '{pattern}'", 100, ["version_number DESC"])
+    return [each for each in alike if each.name == name][:_MOST_ROWS]
+
+
+def _what_is_live(champion: Any) -> Paragraph:
+    if champion is None:
+        text = (
+            "no version has the alias champion. To judge the challenger, use mlflow-tune promote."
+        )
+        return Paragraph.of(text, label="Nothing is live")
+    why = champion.tags.get(names.JUDGED, "")
+    if not why.startswith(("Promoted", "Forced")):
+        why = "" if names.PROMOTED_BY in champion.tags else "It was given that alias by hand."
+    return Paragraph.of(_link(champion), f" has the alias champion. {why}", label="Live")
+
+
+def _version_row(version: Any, champion: Any) -> list[object]:
+    is_live = champion and str(champion.version) == str(version.version)
+    state = "Live. " if is_live else "Replaced. " * (names.PROMOTED_BY in version.tags)
+    if judged := version.tags.get(names.JUDGED):
+        state += shortened(judged, 300)
+    elif not state:
+        state = "Not promoted." if names.PROMOTION_RUN_ID in version.tags else "Not judged."
+    return [_link(version), day(version.creation_timestamp / 1000), state]
+
+
+def _link(version: Any) -> Link:
+    return Link(f"Version {version.version}", routes.model(version.name, version.version))
