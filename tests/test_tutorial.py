@@ -81,5 +81,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(monkeypatch):
         if same_release:
             assert_shows(printed, shown)
         else:
-            for label in re.findall(r"^(?:Ship|Holdout|Registered|Reason|Evidence):", shown, re.M):
+            for label in re.findall(
+                r"^(?:Best model|Holdout|Registered|Reason|Evidence):", shown, re.M
+            ):
                 assert label in printed

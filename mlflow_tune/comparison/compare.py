@@ -71,7 +71,8 @@ class Comparison(ShownResult):
     def __init__(self, searches: Sequence[FinishedSearch], outcome: Outcome | None = None) -> None:
         compared = compare_records([each.record for each in searches])
         if outcome:
-            compared = replace(compared, constant_is_tested=outcome.constant_is_tested)
+            tested, advised = outcome.constant_is_tested, bool(outcome.advice)
+            compared = replace(compared, constant_is_tested=tested, ranges_are_advised=advised)
         self._compared = compared
         page = comparison_page(compared, experiments_of(searches), outcome)
         super().__init__(page, searches[0].store.url_of)

@@ -25,8 +25,9 @@ class Compared:
     axes: Sequence[coverage.CoverageAxis]
     plateau: Plateau | None = None
     fits: Sequence[TrainAndTest] = ()
-    # Where a promotion has set the winner against a constant prediction, its test is the one told.
-    constant_is_tested: bool = False
+    # A page gives one answer to a question, so these findings give way to better evidence.
+    constant_is_tested: bool = False  # by a promotion
+    ranges_are_advised: bool = False  # by an analysis of the parameters
 
     @property
     def ranked(self) -> list[Entry]:
@@ -52,6 +53,8 @@ class Compared:
         yield from findings.about_coverage(self.entries, self.axes)
         for entry in self.ranked:
             yield from findings.about_search(entry, entry is winner)
+            if not self.ranges_are_advised:
+                yield from findings.about_edges(entry, entry is winner)
 
 
 def compare_records(records: Sequence[SearchRecord]) -> Compared:

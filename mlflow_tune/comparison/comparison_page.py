@@ -42,9 +42,15 @@ def comparison_page(
     verdict, pictures, findings = compared.verdict, pictures_of(compared), compared.findings()
     entries = compared.entries
     reason, has_decision = Paragraph.of(verdict.reason), bool(outcome.headline)
-    summary = list(_the_winner(compared, verdict.winner, outcome)) if verdict.winner else []
-    summary += [] if has_decision else [reason]
-    summary += [Findings([each for each in findings if not each.minor]), *outcome.evidence]
+    # Warnings come early, as the UI folds away all but a description's first lines.
+    summary: list[Block] = [_best_model(verdict.winner)] if verdict.winner else [reason]
+    summary += [Findings([each for each in findings if each.warning]), *outcome.reasons]
+    summary += _on_new_rows(compared, verdict.winner, outcome) if verdict.winner else []
+    summary += [reason] if verdict.winner and not has_decision else []
+    summary += [
+        Findings([each for each in findings if not (each.minor or each.warning)]),
+        *outcome.evidence,
+    ]
     summary += [Heading(verdict.headline), reason] if has_decision else []
     summary.append(comparison_tables.searches(compared))
     summary += [Paragraph.of(outcome.advice, label="Parameters")] if outcome.advice else []
@@ -74,10 +80,10 @@ def _title(compared: Compared) -> str:
     return f"{names} · {metric_label(setup.scoring)} · {search_words.data_of(setup)}"
 
 
-def _the_winner(compared: Compared, winner: Entry, outcome: Outcome) -> Iterator[Block]:
+def _best_model(winner: Entry) -> Paragraph:
     record = winner.record
     assert winner.winner
-    yield Paragraph.of(
+    return Paragraph.of(
         f"{search_words.model_of(record)} with ",
         comparison_tables.winner_link(winner),
         ", from ",
@@ -85,9 +91,11 @@ def _the_winner(compared: Compared, winner: Entry, outcome: Outcome) -> Iterator
         f": {search_words.fold_scores(record, winner.winner)}.",
         label="Best model",
     )
-    yield from outcome.reasons
+
+
+def _on_new_rows(compared: Compared, winner: Entry, outcome: Outcome) -> Iterator[Block]:
     candidates = sum(len(entry.tried) for entry in compared.entries)
     yield Paragraph.of(expectation(winner, candidates), label="Holdout")
     if outcome.threshold:
-        text = f"{outcome.threshold}. {threshold_gain(record.holdout)}"
+        text = f"{outcome.threshold}. {threshold_gain(winner.record.holdout)}"
         yield Paragraph.of(text, label="Decision threshold")

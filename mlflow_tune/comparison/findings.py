@@ -37,7 +37,7 @@ def about_search(entry: Entry, is_winner: bool) -> Iterator[Finding]:
         )
     for find in (_failures, _cut_short, _small_space, _ties):
         yield from find(entry)
-    for finding in (*_edges(entry), *_warnings(entry)):
+    for finding in _warnings(entry):
         yield finding if is_winner else replace(finding, minor=True)
 
 
@@ -83,7 +83,7 @@ def _small_space(entry: Entry) -> Iterator[Finding]:
         )
 
 
-def _edges(entry: Entry) -> Iterator[Finding]:
+def about_edges(entry: Entry, is_winner: bool) -> Iterator[Finding]:
     if entry.winner is None:
         return
     names = short_names(entry.winner.params)
@@ -96,7 +96,7 @@ def _edges(entry: Entry) -> Iterator[Finding]:
                 if is_clear
                 else "Values inside the range do about as well."
             ),
-            minor=not is_clear,
+            minor=not (is_clear and is_winner),
         )
 
 

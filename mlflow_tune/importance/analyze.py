@@ -230,14 +230,15 @@ def analyze_in(
     return analysis
 
 
-def top_advice(winner: FinishedSearch, searches: Sequence[FinishedSearch] = ()) -> str:
-    """Return one line of advice from all the searches of the winner's model.
+def top_advice(winner: FinishedSearch, searches: Sequence[FinishedSearch]) -> tuple[str, bool]:
+    """Return a line of advice from all the searches of the winner's model, and if they can tell.
 
     Nothing is drawn or stored.
     """
     model = winner.record.setup.estimator_digest
     alike = [each.record for each in searches if each.record.setup.estimator_digest == model]
-    return sentences.top_line(Study.of(alike or [winner.record], {}))
+    study = Study.of(alike or [winner.record], {})
+    return sentences.top_line(study), study.lead.verdict != "too_few"
 
 
 def _tried(search: Any) -> list[Any]:

@@ -11,6 +11,8 @@ from mlflow_tune.report.page import Page
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_WIDEST_WORD = 40  # in characters: a longer one would not fit on a phone
+
 UrlOf: TypeAlias = Callable[[str], str | None]  # from a route to its address, if it has one
 
 
@@ -44,6 +46,8 @@ def _unbroken(text: str) -> str:
     """Return `text` as HTML in which no line ends inside a word such as `1e-05`."""
     from markupsafe import Markup
 
-    words = re.split(r"(\s+)", text)
     whole = Markup('<span class="word">{}</span>')
-    return Markup().join(whole.format(word) if "-" in word[1:] else word for word in words)
+    return Markup().join(
+        whole.format(word) if "-" in word[1:] and len(word) <= _WIDEST_WORD else word
+        for word in re.split(r"(\s+)", text)
+    )

@@ -47,9 +47,10 @@ def run_table(request: RunRequest) -> RunResult:
                 promotion = promote_own(name, version, plan, store, request.allow_new_inputs)
         finally:  # the report is kept even if the promotion fails
             progress.stop()
-            advice = top_advice(winner, searches) if winner else None
+            advice, can_tell = top_advice(winner, searches) if winner else (None, False)
             outcome = outcome_of(plan, winner, threshold, champion, promotion)
-            comparison = compare_in(run, searches, replace(outcome, advice=advice or ""))
+            outcome = replace(outcome, advice=advice) if advice and can_tell else outcome
+            comparison = compare_in(run, searches, outcome)
         if winner is None:
             run.status = "FAILED"
 

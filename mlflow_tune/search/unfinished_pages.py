@@ -28,7 +28,9 @@ def running_page(
     to_come: str = "",
 ) -> str:
     """Return the description of a run whose searches, on one table, are under way."""
+    failed = sum(each.failures.total for each in searches)
     left = f", about {duration(seconds_left)} left" if seconds_left else ""
+    headline = f"Running: {count} done{f' ({failed:,} failed)' if failed else ''}{left}"
     blocks: list[Block] = [
         Paragraph([*_leader(searches).parts, to_come], "Leading"),
         _failures(searches),
@@ -38,9 +40,7 @@ def running_page(
         ),
         resume,
     ]
-    return to_markdown(
-        Page("", f"Running: {count} done{left} · as of {moment(time.time())}", blocks)
-    )
+    return to_markdown(Page("", f"{headline} · as of {moment(time.time())}", blocks))
 
 
 def ended_page(

@@ -42,7 +42,9 @@ def test_a_run_midway_stopped_and_resumed_by_the_launcher(store, tab):
         until(lambda: "4 of 8" in note(run_named(store, "story", "%:__ story")))
         outer, search = run_named(store, "story", "%:__ story"), run_named(store, "story", "first")
         shown = tab.read(route(outer), "running")
-        assert re.search(r"Running: 4 of 8 candidates done, about .* left · as of .* UTC", shown)
+        assert re.search(
+            r"Running: 4 of 8 candidates done \(2 failed\), about .* left · as of .* UTC", shown
+        )
         assert re.search(r"Leading: max_depth=\d, with accuracy 0\.\d+", shown)
         assert "Still to come: second" in shown
         assert "2 of 4 candidates failed: ValueError: A depth of 100 is too much" in shown
