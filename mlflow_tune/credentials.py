@@ -7,7 +7,10 @@ _USER_INFO = re.compile(r"(?<=://)[^\s/]*@")
 _SECRET_QUERY = re.compile(
     r"(?i)(?<=[?&;])([\w.-]*(?:password|passwd|pwd|token|secret|key|signature)[\w.-]*)=[^&;\s]*"
 )
-# Narrower than the two above, for a model, in which other text must stay as it is.
+_SECRET_ENTRY = re.compile(  # in a printed dict
+    r"(?i)(['\"][\w.-]*(?:password|passwd|secret|token|api_?key)['\"]: ?(['\"])).+?(?=\2)"
+)
+# Narrower than those above, for a model, in which other text must stay as it is.
 PASSWORD = re.compile(
     r"(://[^\s/:@]*:|[?&; ](?i:password|passwd|pwd)=)"
     r"((?<=:)(?!\d+[/?])[^\s\"']+(?=@)|(?<==)[^&;\s]+)"
@@ -33,6 +36,7 @@ def redact(text: str) -> str:
     if len(text) < 6:
         return text
     text = _SECRET_QUERY.sub(r"\1=***", _USER_INFO.sub("", text))
+    text = _SECRET_ENTRY.sub(r"\1***", text)
     for secret in environment_secrets().values():
         text = text.replace(secret, "***")
     return PASSWORD.sub(r"\1***", text)

@@ -306,5 +306,10 @@ class SearchRecord:
         return [row for each in self.tried if (row := by_settings.get(repr(each.params)))]
 
     @property
+    def n_dropped(self) -> int:
+        """Count the candidates that racing dropped for their scores, and not for an error."""
+        return sum(each.dropped and not each.error for each in self.candidates)
+
+    @property
     def n_failed(self) -> int:
         return sum(each.error is not None for each in self.candidates)

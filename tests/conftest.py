@@ -44,6 +44,7 @@ def own_folder(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("MLFLOW_EXPERIMENT")]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("MLFLOW_RUN_ID", raising=False)
+    monkeypatch.setenv("COLUMNS", "100")  # printed reports follow the terminal's width
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
 
 

@@ -94,7 +94,7 @@ def _best_model(winner: Entry) -> Paragraph:
 
 
 def _on_new_rows(compared: Compared, winner: Entry, outcome: Outcome) -> Iterator[Block]:
-    candidates = sum(len(entry.tried) for entry in compared.entries)
+    candidates = sum(len(entry.tried) - len(entry.record.failed) for entry in compared.entries)
     yield Paragraph.of(expectation(winner, candidates), label="Holdout")
     if outcome.threshold:
         text = f"{outcome.threshold}. {threshold_gain(winner.record.holdout)}"

@@ -59,7 +59,7 @@ def _cut_short(entry: Entry) -> Iterator[Finding]:
             f"{entry.name} ran {len(record.candidates):,} of {proposed:,} candidates "
             f"before {cause}."
         )
-    if dropped := sum(each.dropped for each in record.candidates):
+    if dropped := record.n_dropped:
         yield Finding(
             f"{entry.name}: racing dropped {dropped:,} of "
             f"{len(record.candidates):,} candidates early; those have no mean to compare.",
@@ -105,7 +105,7 @@ def _ties(entry: Entry) -> Iterator[Finding]:
         numbers = listed(f"#{each.index}" for each in entry.tied)
         yield Finding(
             f"{entry.name}: {len(entry.tied):,} candidates tie for its best score ({numbers}). "
-            f"The scores give no reason to prefer #{entry.winner.index}, scikit-learn's pick.",
+            f"That score gives no reason to prefer #{entry.winner.index}, the one picked.",
             minor=True,
         )
 

@@ -18,12 +18,12 @@ from mlflow_tune.report.wording import (
 
 def expectation(winner: Entry, candidates: int) -> str:
     """Say what to expect of the winner on new rows, given how many it was picked from."""
-    optimism = f"the best of {candidates:,} scores is optimistic"
     if holdout := winner.record.holdout:
         at = ", at the tuned threshold" if holdout.untuned else ""
-        return f"{holdout_scores(winner.record, holdout)}{at}. {_change(winner, holdout, optimism)}"
-    if candidates == 1:
+        return f"{holdout_scores(winner.record, holdout)}{at}. {_change(winner, holdout)}"
+    if candidates <= 1:
         return "None so far."
+    optimism = f"the best of {candidates:,} scores is optimistic"
     return f"None so far, and {optimism}: test the winner once on rows that no search saw."
 
 
@@ -32,7 +32,7 @@ def _like_the_folds(holdout: Holdout) -> Estimate:
     return holdout.untuned.score if holdout.untuned else holdout.score
 
 
-def _change(winner: Entry, holdout: Holdout, optimism: str) -> str:
+def _change(winner: Entry, holdout: Holdout) -> str:
     score = _like_the_folds(holdout)
     drop = winner.score - score.value
     if math.isnan(score.low) or not math.isfinite(drop):
@@ -43,7 +43,7 @@ def _change(winner: Entry, holdout: Holdout, optimism: str) -> str:
     change = f"{subject} {gap(abs(drop))} {'worse' if drop > 0 else 'better'} than cross-validated"
     if score.low <= winner.score <= score.high:
         return f"{change}, within the noise of so many rows."
-    return f"{change}, more than noise" + (f": {optimism}." if drop > 0 else ".")
+    return f"{change}, more than noise."
 
 
 def threshold_gain(holdout: Holdout | None) -> str:

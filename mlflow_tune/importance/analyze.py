@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from mlflow_tune.importance.frames import importance_frame
 from mlflow_tune.importance.space_config import space_as_config
 from mlflow_tune.importance.study import Study
 from mlflow_tune.importance.suggestion import Spaces, to_sklearn
+from mlflow_tune.report.page import Block
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.search.lookup import experiments_of, find_searches, run_about
@@ -219,13 +221,17 @@ def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
 
 
 def analyze_in(
-    run: OpenRun, searches: Sequence[FinishedSearch], failures: Mapping[str, str] | None = None
+    run: OpenRun,
+    searches: Sequence[FinishedSearch],
+    failures: Mapping[str, str],
+    closing: Sequence[Block],
 ) -> Analysis:
     """Analyse the searches, and store the result on a study's outer run.
 
-    `failures` says, by data set, why one has no search.
+    `failures` says, by data set, why one has no search. `closing` ends the page's summary.
     """
     analysis = Analysis(searches, failures)
+    analysis.page = replace(analysis.page, summary=[*analysis.page.summary, *closing])
     _write(analysis, run)
     return analysis
 

@@ -146,7 +146,8 @@ def decide(
     elif losses:
         reason = f"{lead}, but is clearly worse in {listed(dict.fromkeys(map(_loss, losses)))}."
     else:
-        outcome, reason = "promoted", f"{lead}."
+        allowed = f", and a loss of {-rules.min_gain:g} was allowed" if gain < 0 else ""
+        outcome, reason = "promoted", f"{lead}{allowed}."
     return Decision(challenger, champion, outcome, reason, evidence)
 
 

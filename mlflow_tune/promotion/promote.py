@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,13 @@ from mlflow_tune.credentials import redact
 from mlflow_tune.errors import InputError, StoreError, TuneError
 from mlflow_tune.project.tables import ReadOptions
 from mlflow_tune.promotion import evidence, versions
+from mlflow_tune.promotion.attempt_record import (
+    METRICS,
+    log_attempt,
+    metrics_of,
+    subject_tags,
+    tell_the_registry,
+)
 from mlflow_tune.promotion.decision import (
     Decision,
     Evidence,
@@ -22,13 +29,11 @@ from mlflow_tune.promotion.decision import (
     broken_calls,
     decide,
 )
-from mlflow_tune.promotion.promotion_page import attempt_line, judgement, promotion_page
+from mlflow_tune.promotion.promotion_page import promotion_page
 from mlflow_tune.report.page import Page
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.tracking import models, names
-from mlflow_tune.tracking.delivery.messages import DescribeModel
 from mlflow_tune.tracking.mlflow_private import autologging_paused
-from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.publish import publish
 from mlflow_tune.tracking.registry import check_names
 from mlflow_tune.tracking.scope import connect, open_run
@@ -97,7 +102,7 @@ class Promotion(ShownResult):
         """
         decision = self.decision
         before = decision.champion.number if decision.champion else None
-        scores = _metrics(decision.evidence)
+        scores = metrics_of(decision.evidence)
         return {
             "promoted": self.promoted,
             "would_promote": decision.moves,
@@ -111,7 +116,7 @@ class Promotion(ShownResult):
             "evidence": decision.evidence.kind if decision.evidence else None,
             "scoring": decision.evidence.scoring.name if decision.evidence else None,
             "notes": list(decision.evidence.notes) if decision.evidence else [],
-            **{name: scores.get(name) for name in _METRICS},
+            **{name: scores.get(name) for name in METRICS},
         }
 
 
@@ -240,7 +245,7 @@ def attempt(
 
     decision = against_the_champion()
     if dry_run:
-        return Promotion(decision, promotion_page(decision, attempt=""), store, None)
+        return Promotion(decision, promotion_page(decision, store, attempt=""), store, None)
     return _carry_out(store, decision, against_the_champion, rules)
 
 
@@ -279,7 +284,7 @@ def _carry_out(
         role="promotion",
         tracking_uri=store,
         experiment_id=_live_experiment(store, challenger),
-        tags=_subject_tags(decision),
+        tags=subject_tags(decision),
     ) as run:
         if not run.settle():  # no alias moves without a run that says why
             raise StoreError("The tracking store has gone down, so the champion was not moved.")
@@ -290,23 +295,13 @@ def _carry_out(
             decision = judge_again()
         user = run.source.get(names.USER, "an unknown user")
         page = promotion_page(
-            decision, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
+            decision, store, attempt=f"Attempted by {user} on {now:%Y-%m-%d at %H:%M} UTC."
         )
-        _log(run, decision, rules)
-        publish(run, page, f"{page.headline}. {decision.reason}")
-        _tell_the_registry(run, decision, f"{now:%Y-%m-%d}")
+        log_attempt(run, decision, rules)
+        forced = "Forced: " if decision.outcome == "forced" else ""
+        publish(run, page, f"{page.headline}. {forced}{decision.reason}")
+        tell_the_registry(run, decision, f"{now:%Y-%m-%d}")
         return Promotion(decision, page, store, run.id)
-
-
-def _tell_the_registry(run: OpenRun, decision: Decision, day: str) -> None:
-    challenger, champion = decision.challenger, decision.champion
-    line = attempt_line(decision, day, run.experiment_id, run.id)
-    if champion:
-        versions.link_attempt(run.store, champion, run.id, line)
-    if not champion or champion.number != challenger.number:
-        versions.link_attempt(run.store, challenger, run.id, line)
-        versions.note_judgement(run.store, challenger, judgement(decision, day))
-    run.send(DescribeModel(name=challenger.name))
 
 
 def _live_experiment(store: Store, version: Version) -> str | None:
@@ -314,38 +309,3 @@ def _live_experiment(store: Store, version: Version) -> str | None:
         return None
     experiment = store.client.get_experiment(version.record.experiment_id)
     return experiment.experiment_id if experiment.lifecycle_stage == "active" else None
-
-
-def _subject_tags(decision: Decision) -> dict[str, object]:
-    tags = {
-        names.MODEL_NAME: decision.challenger.name,
-        names.CHALLENGER_VERSION: decision.challenger.number,
-    }
-    return tags | ({names.CHAMPION_VERSION: decision.champion.number} if decision.champion else {})
-
-
-def _log(run: OpenRun, decision: Decision, rules: Rules) -> None:
-    found = decision.evidence
-    tags = _subject_tags(decision) | {
-        names.PROMOTED: str(decision.moves).lower(),
-        names.DECISION: decision.outcome,
-        names.REASON: decision.reason,
-        names.EVIDENCE: found.kind if found else "none",
-    }
-    params = asdict(rules) | ({"scoring": found.scoring.name} if found else {})
-    run.log(tags=tags, params=params, metrics=_metrics(found))
-
-
-_METRICS = ("challenger_score", "champion_score", "gain", "gain_low", "gain_high")
-
-
-def _metrics(found: Evidence | None) -> dict[str, float]:
-    """Return the evidence's finite numbers as metrics, with scikit-learn's signs.
-
-    Where there is no champion yet, its score is the constant's.
-    """
-    if found is None:
-        return {}
-    values = (found.challenger, found.rival, found.gain.value, found.gain.low, found.gain.high)
-    pairs = zip(_METRICS, values, strict=True)
-    return {name: float(value) for name, value in pairs if math.isfinite(value)}

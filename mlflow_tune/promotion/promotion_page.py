@@ -11,18 +11,19 @@ from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Code, Findings, Link, Page, Paragraph, TableBlock, Tone
 from mlflow_tune.report.search_words import search_link
 from mlflow_tune.report.wording import Finding, metric_label, number, readable
+from mlflow_tune.tracking.store import Store
 
 _TONES: dict[str, Tone] = {"promoted": "good", "kept": "neutral"}
 
 
-def promotion_page(decision: Decision, *, attempt: str) -> Page:
+def promotion_page(decision: Decision, store: Store, *, attempt: str) -> Page:
     """Build the report of a decision. `attempt` says who tried and when; a dry run has none."""
     name = decision.challenger.name
     blocks: list[Block] = [
         reason_of(decision),
         *evidence_of(decision),
         Paragraph.of(attempt or "This was a dry run: nothing was changed or recorded."),
-        *(how_to_roll_back(decision) if attempt else ()),
+        *(how_to_roll_back(decision, store) if attempt else ()),
     ]
     headline = f"{name}: {_result(decision, 'becomes' if attempt else 'would become')}"
     return Page(f"Promotion of {name}", headline, blocks, tone=tone_of(decision))
@@ -37,11 +38,13 @@ def reason_of(decision: Decision) -> Paragraph:
     return Paragraph.of(decision.reason, label=label)
 
 
-def how_to_roll_back(decision: Decision) -> Iterator[Block]:
+def how_to_roll_back(decision: Decision, store: Store) -> Iterator[Block]:
     if decision.moves and decision.champion:
-        back = ["--version", str(decision.champion.number), "--force", "REASON"]
+        back = ["--version", str(decision.champion.number), "--force", "REASON", *store.as_option()]
+        name = decision.challenger.name
+        words = [*back, "--", name] if name.startswith("-") else [name, *back]
         yield Paragraph.of("To roll back:")
-        yield Code(shlex.join(["mlflow-tune", "promote", decision.challenger.name, *back]))
+        yield Code(shlex.join(["mlflow-tune", "promote", *words]))
 
 
 def attempt_line(decision: Decision, day: str, experiment_id: str, run_id: str) -> str:

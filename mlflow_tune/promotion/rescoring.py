@@ -177,10 +177,12 @@ def _score_version(loaded_version: LoadedVersion, scorer: Any, rows: Rows) -> Sc
 
 
 def _best_constant(loaded_version: LoadedVersion, scorer: Any, rows: Rows, known_y: Any) -> Scores:
-    X, blank = loaded_version.features(rows), np.zeros((len(known_y), 1))
+    X = loaded_version.features(rows)
+    # A weighted score has another best constant, and only these rows' weights are at hand.
+    y = known_y if rows.weights is None else rows.y
 
     def score(constant: Any) -> Scores:
-        return _score(constant.fit(blank, known_y), scorer, X, rows)
+        return _score(constant.fit(np.zeros((len(y), 1)), y, rows.weights), scorer, X, rows)
 
     if best := best_constant(loaded_version.model.estimator, known_y, score):
         return best

@@ -104,7 +104,7 @@ def _fold_evidence(
         return None
     gain = corrected_difference(ours, theirs, sizes, scoring=scoring, comparisons=tests)
     text = f"the same {len(ours)} folds" if len(ours) > 1 else "the same validation split"
-    text += f", allowing for its being the best of {tests:,}" if tests > 1 else ""
+    text += f", allowing for its being the best of {tests:,} different results" if tests > 1 else ""
     return Evidence("folds", text, scoring, float(ours.mean()), float(theirs.mean()), gain)
 
 

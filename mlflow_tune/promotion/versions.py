@@ -20,6 +20,7 @@ from mlflow_tune.tracking import codec, names, reader
 from mlflow_tune.tracking.failures import is_missing
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.queries import get_artifact, get_run
+from mlflow_tune.tracking.registry import add_line
 from mlflow_tune.tracking.store import Store
 
 _ABANDONED_SECONDS = 60.0
@@ -160,9 +161,7 @@ def link_attempt(store: Store, version: Version, run_id: str, line: str) -> None
     """
     where: tuple[Any, ...] = (version.name, str(version.number))
     store.client.set_model_version_tag(*where, names.PROMOTION_RUN_ID, run_id)
-    description = f"{store.client.get_model_version(*where).description or ''}\n\n{line}"
-    if len(description) <= names.DESCRIPTION_LIMIT:
-        store.client.update_model_version(*where, description)
+    add_line(store.client, store.client.get_model_version(*where), line)
 
 
 def note_judgement(store: Store, version: Version, text: str) -> None:

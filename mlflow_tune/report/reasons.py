@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mlflow_tune.records import Candidate
-from mlflow_tune.report.wording import counted, first_line
+from mlflow_tune.report.wording import counted, first_line, opening_of
 
 _MOST_TOLD = 3
 _NUMBER = re.compile(r"-?\b\d[\d.,]*(e[-+]?\d+)?")
@@ -51,7 +51,7 @@ class Reasons:
 
 
 def _cause(message: str, candidate: Candidate) -> str:
-    cause = message.strip().partition("\n")[0]
+    cause = opening_of(message)
     for value in candidate.params.values():
         cause = cause.replace(repr(value), "") if isinstance(value, str) else cause
     return _NUMBER.sub("", cause)

@@ -1,6 +1,7 @@
 """Renders a page's summary for the terminal, or as plain text."""
 
 import io
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,8 @@ def to_rich(page: Page) -> RenderableType:
 
 def to_text(page: Page) -> str:
     text = io.StringIO()
-    console = Console(file=text, width=_WIDTH, color_system=None, force_jupyter=False)
+    width = min(_WIDTH, shutil.get_terminal_size((_WIDTH, 24)).columns)
+    console = Console(file=text, width=width, color_system=None, force_jupyter=False)
     console.print(to_rich(page), crop=False)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 

@@ -1,6 +1,7 @@
 """The wording that reports share: scores, durations, counts, lists, errors and findings."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -69,9 +70,14 @@ def between(a: float, b: float) -> str:
     return " to ".join(dict.fromkeys([gap(min(a, b)), gap(max(a, b))]))
 
 
+def opening_of(message: str) -> str:
+    """Return a message's first line, and the next too where it ends in a colon."""
+    return re.split(r"(?<![:\s])\s*\n", message.strip(), maxsplit=1)[0]
+
+
 def first_line(message: str) -> str:
     """Return enough of an error to recognise it by."""
-    return shortened(redact(one_line(message.strip().partition("\n")[0])).rstrip("."), 300)
+    return shortened(redact(" ".join(one_line(opening_of(message)).split())).rstrip("."), 300)
 
 
 def moment(seconds: float) -> str:
@@ -104,11 +110,12 @@ def holdout_scores(record: SearchRecord, holdout: Holdout) -> str:
 def why_no_winner(record: SearchRecord, name: str = "") -> str:
     """Say why a search has no candidate that may win, and what to do about it."""
     best = record.best
-    if best is None:
+    if best is None and record.n_proposed:
         cause = (
-            "it has no best candidate. Resume it if it did not finish; "
-            "with several metrics, name the one that selects in `refit`"
+            "it has no best candidate. With several metrics, name the one that selects in `refit`"
         )
+    elif best is None:
+        cause = "it has no best candidate, as it did not finish. Resume it"
     else:
         error = next((fold.error for fold in best.folds + record.full_folds if fold.error), None)
         flaw = f"failed on a fold ({first_line(error)})" if error else "has no finite score"

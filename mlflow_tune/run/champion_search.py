@@ -38,7 +38,7 @@ def with_settings_of(champion: SearchRecord, plan: Plan) -> Plan:
             with suppress(InputError, LookupError):
                 params = champion.best.params.items()
                 space = {key: [_as_config(key, value, name, plan)] for key, value in params}
-                return _added(space, name, plan)
+                return _added(space, name, plan, _NAME)
     return plan
 
 
@@ -92,7 +92,7 @@ def _written(value: Value) -> Any:
     return [_written(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _added(space: Space, like: str, plan: Plan, stem: str = _NAME) -> Plan:
+def _added(space: Space, like: str, plan: Plan, stem: str) -> Plan:
     """Add a grid over `space`, with the model of the search that is named `like`."""
     config, estimator = plan.config, plan.searches[like].estimator
     spec = SearchKeys(strategy="grid", model=config.searches[like].model, space=[space])

@@ -101,7 +101,9 @@ def register_winner(
         model_name,
         winner.source,
         notes=list(_notes(run, plan, threshold, training.refit_on_all)),
-        command=shlex.join(["mlflow-tune", "run", f"runs:/{run.id}/config.yaml"]),
+        command=shlex.join(
+            ["mlflow-tune", "run", f"runs:/{run.id}/config.yaml", *run.store.as_option()]
+        ),
     )
     tags = versions.training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})
     return winner.register(model_name, tags=tags, description=description)
@@ -117,7 +119,7 @@ def _notes(run: OpenRun, plan: Plan, threshold: float | None, refit: bool) -> It
     if plan.notes:
         yield Paragraph.of(names.storable(" ".join(plan.notes), 1500), label="Notes on the data")
     link = Link.to_run("its run", run.experiment_id, run.id)
-    yield Paragraph.of("config.yaml and the comparison are in ", link, ".", label="Config")
+    yield Paragraph.of("config.yaml and the report are in ", link, ".", label="Config")
 
 
 def promote_own(

@@ -14,6 +14,8 @@ from mlflow_tune.project.config.schema import Config
 from mlflow_tune.project.data.sources import source_checksum, study_sources
 from mlflow_tune.project.plan import Plan, implied_task, make_plan, with_seed
 from mlflow_tune.project.plan_summary import plan_notes
+from mlflow_tune.report import routes
+from mlflow_tune.report.page import Block, Link, TableBlock
 from mlflow_tune.run.handoff import register_winner
 from mlflow_tune.run.outer_run import outer_run
 from mlflow_tune.run.progress_pages import RunProgress
@@ -63,7 +65,7 @@ def run_study(request: RunRequest) -> RunResult:
         if not searches:
             raise TuneError("The searches failed on every data set, for the reasons above.")
         progress.stop()
-        analysis = analyze_in(run, searches, failures)
+        analysis = analyze_in(run, searches, failures, _registered(config, outcomes))
 
     facts = analysis.to_json() | {"run_id": run.id, "seed": config.seed, "data_sets": outcomes}
     return RunResult([analysis], closing_lines(run), facts).unless_waiting(run)
@@ -110,12 +112,26 @@ def _tune(
     if winner := pick_winner(searches):
         threshold = finish_winner(run, winner, plan)
         if plan.config.register_as:
-            model_name = model_name_from(f"{plan.config.register_as}-{name}")
+            model_name = _model_name(plan.config, name)
             plan = replace(plan, config=plan.config.but(register_as=model_name))
             register_winner(run, winner, plan, model_name, threshold=threshold)
     version = winner.model_version_ if winner else None
     own = {"run_id": run.id, "name": name, "rows": len(plan.data), "model_version": version}
     return searches, Comparison(searches).to_json() | own
+
+
+def _model_name(config: Config, table: str) -> str:
+    return model_name_from(f"{config.register_as}-{table}")
+
+
+def _registered(config: Config, outcomes: list[dict[str, Any]]) -> list[Block]:
+    rows = [
+        [each["name"], Link(f"{name}, version {version}", routes.model(name, version))]
+        for each in outcomes
+        if (version := each["model_version"])
+        for name in [_model_name(config, each["name"])]
+    ]
+    return [TableBlock(["data set", "registered as"], rows)] if rows else []
 
 
 def _give_up(name: str, error: Exception, failures: dict[str, str]) -> None:

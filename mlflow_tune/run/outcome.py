@@ -10,6 +10,7 @@ from mlflow_tune.promotion.promote import Promotion
 from mlflow_tune.report.page import Heading
 from mlflow_tune.report.wording import number
 from mlflow_tune.search.finished_search import FinishedSearch
+from mlflow_tune.tracking.store import Store
 
 
 def outcome_of(
@@ -27,7 +28,7 @@ def outcome_of(
     if not name:
         return replace(outcome, headline="A model is chosen, but not registered")
     if promotion:
-        return _with_promotion(outcome, promotion.decision)
+        return _with_promotion(outcome, promotion.decision, winner.store)
     if (version := winner.model_version_) is None:
         return replace(outcome, headline=f"The model goes to {name} as its challenger, untested")
     return replace(outcome, headline=_as_challenger(name, version, champion))
@@ -41,8 +42,11 @@ def _as_challenger(name: str, version: int, champion: int | None) -> str:
     return f"Version {version} of {name} is registered; no version is live yet"
 
 
-def _with_promotion(outcome: Outcome, decision: Decision) -> Outcome:
-    evidence = [*promotion_page.evidence_of(decision), *promotion_page.how_to_roll_back(decision)]
+def _with_promotion(outcome: Outcome, decision: Decision, store: Store) -> Outcome:
+    evidence = [
+        *promotion_page.evidence_of(decision),
+        *promotion_page.how_to_roll_back(decision, store),
+    ]
     return replace(
         outcome,
         headline=_what_is_live(decision),

@@ -9,6 +9,7 @@ from mlflow_tune.report.wording import listed
 from mlflow_tune.search.standing import Command, Standing
 from mlflow_tune.search.unfinished_pages import count_of, ended_page, running_page
 from mlflow_tune.tracking.delivery.tokens import is_token
+from mlflow_tune.tracking.descriptions import RESUME
 from mlflow_tune.tracking.open_run import LiveState, OpenRun
 
 
@@ -38,7 +39,7 @@ class RunProgress:
 
     def _how_to_resume(self) -> Code:
         command = f"cd {shlex.quote(str(self._folder))} && {self._typed} --resume {self.run.id}"
-        return Code(command, "To fit the rest")
+        return Code(command, RESUME)
 
     def live_state(self) -> LiveState | None:
         searches = [*self.command.searches]

@@ -56,7 +56,9 @@ def _constants(estimator: Any, y: Any) -> Iterator[Any]:
 def _score(model: Any, terms: Terms, fold: tuple[Any, Any], scorer: Any) -> Any:
     X, y, (train, test) = terms.X, terms.y, fold
     y_train, y_test = _safe_indexing(y, train), _safe_indexing(y, test)
-    fitted = clone(model).fit(_blank_rows(y_train), y_train)
+    weights = terms.score_params.get("sample_weight")  # the best constant is the best for these
+    on_train = None if weights is None else np.asarray(weights)[train]
+    fitted = clone(model).fit(_blank_rows(y_train), y_train, on_train)
     X_test = _blank_rows(y_test) if scorer_parts(scorer) else _safe_indexing(X, test)
     on_test = {
         name: _safe_indexing(value, test) if np.shape(value)[:1] == (len(y),) else value

@@ -13,7 +13,7 @@ from mlflow_tune.packaging.folder import StoredModel
 from mlflow_tune.records import Holdout, SearchRecord
 from mlflow_tune.report.wording import why_no_winner
 from mlflow_tune.search.final_test import HeldOut, log_holdout
-from mlflow_tune.search.version_description import describe_version
+from mlflow_tune.search.version_description import describe_version, later_holdout
 from mlflow_tune.search.winning_model import WinningModel
 from mlflow_tune.stats.intervals import distinct_results
 from mlflow_tune.tracking import layout, names, reader
@@ -231,7 +231,8 @@ class FinishedSearch:
             self._record = log_holdout(run, self.record, holdout)
             if self._version and self._model_id:
                 tags = {names.HOLDOUT_SCORE: str(holdout.score.value)}
-                run.send(TagVersions(model_id=self._model_id, tags=tags))
+                line = later_holdout(self._record, holdout)
+                run.send(TagVersions(model_id=self._model_id, tags=tags, line=line))
 
     def register(
         self,

@@ -17,6 +17,7 @@ from mlflow_tune.search.standing import Standing, current_command
 from mlflow_tune.search.unfinished_pages import count_of, ended_page, running_page
 from mlflow_tune.tracking import layout, names
 from mlflow_tune.tracking.delivery.messages import DeleteRun
+from mlflow_tune.tracking.descriptions import RESUME
 from mlflow_tune.tracking.open_run import LiveState, OpenRun
 from mlflow_tune.tracking.reader import StoredSearch
 from mlflow_tune.tracking.scope import connect, open_run
@@ -92,7 +93,7 @@ class Parent:
         if self._command:
             return self._command.how_to_resume()
         call = f"TrackedSearch(search, resume={self.run.id!r}).fit(X, y)"
-        return Code(call, "To fit the rest")
+        return Code(call, RESUME)
 
     def close_leftovers(self) -> None:
         """Mark as killed the children that an earlier attempt left open, if they still are."""

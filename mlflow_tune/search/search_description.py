@@ -61,18 +61,22 @@ def search_page(record: SearchRecord) -> Page:
     if (winner := record.winner) is None:
         return Page("", "No usable winner", [Paragraph.of(why_no_winner(record)), tried, *rest])
     link = candidate_link(record, winner, f"#{winner.index} ")
-    best = Paragraph.of(link, ".", *_notes(record), label="Best")
+    best = Paragraph.of(link, ".", *_notes(record), label="Winner")
     headline = f"{model_of(record)}: {fold_scores(record, winner)}"
     return Page("", headline, [best, tried, *_holdout(record), *rest])
 
 
 def _notes(record: SearchRecord) -> Iterator[str]:
     level = sum(each.mean(record.metric) == record.best_score for each in _ranked(record))
+    if higher := sum(each.mean(record.metric) > record.best_score for each in _ranked(record)):
+        yield f" The search's own refit rule picked it over {higher:,} with a better mean."
+    if record.full_folds:
+        yield " The heading gives its score on the full folds, and the table its last round's."
     if level > 1:
-        yield f" {level:,} candidates tie for this score."
+        yield f" {level:,} candidates tie for its score."
     if len(record.candidates) < record.n_proposed:
         yield f" The time budget covered {len(record.candidates):,} of {record.n_proposed:,}."
-    if dropped := sum(each.dropped for each in record.candidates):
+    if dropped := record.n_dropped:
         yield f" Racing dropped {dropped:,} before their last fold."
 
 

@@ -11,6 +11,7 @@ from mlflow_tune.report.search_words import fold_scores, search_link, settings_o
 from mlflow_tune.report.wording import Finding, counted, duration, moment
 from mlflow_tune.search.search_description import candidates_link
 from mlflow_tune.search.standing import Standing
+from mlflow_tune.tracking.descriptions import RUNNING
 
 _MOST_FAILURE_LINES = 8
 
@@ -30,7 +31,7 @@ def running_page(
     """Return the description of a run whose searches, on one table, are under way."""
     failed = sum(each.failures.total for each in searches)
     left = f", about {duration(seconds_left)} left" if seconds_left else ""
-    headline = f"Running: {count} done{f' ({failed:,} failed)' if failed else ''}{left}"
+    headline = f"{RUNNING}: {count} done{f' ({failed:,} failed)' if failed else ''}{left}"
     blocks: list[Block] = [
         Paragraph([*_leader(searches).parts, to_come], "Leading"),
         _failures(searches),
@@ -62,9 +63,8 @@ def ended_page(
             _failures([last]),
             Paragraph.of(fix, candidates_link(last.record), ".", label="Next"),
         ]
-        return to_markdown(
-            Page("", headline, blocks)
-        ), f"{last.failures.lines(last.done, 'failed')[0]}."
+        commonest = last.failures.lines(last.done, "failed")[0]
+        return to_markdown(Page("", headline, blocks)), f"{commonest}."
     reason = shortened(reason_of(error), 1500)
     blocks = [Paragraph.of(reason, label="Cause"), resume, *best, _failures(searches)]
     return to_markdown(Page("", f"Failed: {stored}", blocks)), reason

@@ -1,10 +1,11 @@
 """A model version's description: what it is, how it was chosen, and how to use and repeat it."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from mlflow_tune.plain_text import shortened
-from mlflow_tune.records import SearchRecord
+from mlflow_tune.records import Holdout, SearchRecord
 from mlflow_tune.report.markdown import as_markdown, within
 from mlflow_tune.report.page import Block, Code, Paragraph
 from mlflow_tune.report.search_words import (
@@ -14,7 +15,7 @@ from mlflow_tune.report.search_words import (
     search_link,
     size_of,
 )
-from mlflow_tune.report.wording import holdout_scores, listed, number, readable
+from mlflow_tune.report.wording import day, holdout_scores, listed, number, readable
 from mlflow_tune.tracking import names
 
 _LIMIT = names.DESCRIPTION_LIMIT - 500  # ids replace their tokens, and promotions add lines
@@ -38,7 +39,7 @@ def describe_version(
     blocks = [
         _what_it_is(record, classes),
         *_choice(record),
-        Paragraph.of(f"{size}, digest {data.digest}.", label="Data"),
+        Paragraph.of(f"{size}, digest {data.digest}.", label="Searched on"),
         Paragraph.of(_code(source), label="Code"),
         Paragraph.of("with MLflow alone.", label="Load it"),
         Code(_loading(model_name)),
@@ -65,14 +66,11 @@ def _what_it_is(record: SearchRecord, classes: Sequence[str]) -> Paragraph:
 
 def _choice(record: SearchRecord) -> Iterator[Block]:
     assert record.best
-    if holdout := record.holdout:
-        at = ", at the tuned threshold" if holdout.untuned else ""
-        yield Paragraph.of(
-            f"{holdout_scores(record, holdout)} that no fold saw{at}.", label="Holdout"
-        )
+    if record.holdout:
+        yield _holdout(record, record.holdout, "Holdout")
     yield Paragraph.of(
         candidate_link(record, record.best, f"#{record.best.index} "),
-        f" was the best of {size_of(record)} in the search ",
+        f" was picked from {size_of(record)} in the search ",
         search_link(record),
         f" ({record.setup.strategy})" if record.setup.strategy != record.name else "",
         f", on {shortened(record.setup.cv, 300)}.",
@@ -81,6 +79,16 @@ def _choice(record: SearchRecord) -> Iterator[Block]:
     yield Paragraph.of(
         shortened(record.best_estimator or record.setup.estimator, 500), label="Steps"
     )
+
+
+def later_holdout(record: SearchRecord, holdout: Holdout) -> str:
+    """Return a line for the versions that were registered before this score."""
+    return as_markdown([_holdout(record, holdout, f"Holdout, scored on {day(time.time())}")])
+
+
+def _holdout(record: SearchRecord, holdout: Holdout, label: str) -> Paragraph:
+    at = ", at the tuned threshold" if holdout.untuned else ""
+    return Paragraph.of(f"{holdout_scores(record, holdout)} that no fold saw{at}.", label=label)
 
 
 def _code(source: Mapping[str, str]) -> str:
@@ -106,10 +114,14 @@ def _repeating(record: SearchRecord, command: str) -> Iterator[Block]:
         yield Paragraph.of(
             "the search drew unseeded random numbers, so it may differ.", label="Repeat it"
         )
+    elif len(record.candidates) < record.n_proposed:
+        text = "its time budget ran out, so a repeat may reach other candidates."
+        yield Paragraph.of(text, label="Repeat it")
     elif command:
         yield Paragraph.of("from the same code, with the same file.", label="Repeat it")
     elif setup.seed is not None:
-        text = f"fit TrackedSearch(search, seed={setup.seed}) on the same data."
+        race = ", race=True" if setup.race else ""
+        text = f"fit TrackedSearch(search, seed={setup.seed}{race}) on the same data."
         yield Paragraph.of(text, label="Repeat it")
     if command:
         yield Code(command)

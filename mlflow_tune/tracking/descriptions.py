@@ -12,6 +12,8 @@ from difflib import SequenceMatcher
 
 from mlflow_tune.report.markdown import within
 
+RUNNING, RESUME = "Running", "To resume"  # a live page's first word, and the label of its command
+
 _SEAL = re.compile(r"<!-- mlflow-tune ([0-9a-f ]*) -->")
 _ROUTE = re.compile(r"\]\(#/[^)]*\)")
 _HASH_LENGTH = 5
@@ -32,12 +34,14 @@ class Description:
         lines = _SEAL.sub("", text).split("\n")
         filled = [at for at, line in enumerate(lines) if line.strip()]
         matcher = SequenceMatcher(None, [_hash(lines[at]) for at in filled], written, False)
-        ours = {filled[a + n] for a, _, size in matcher.get_matching_blocks() for n in range(size)}
+        blocks = matcher.get_matching_blocks()
+        ours = {filled[a + n] for a, _, size in blocks for n in range(size)}
         if not ours:
             return cls("\n".join(lines).strip("\n"))
-        first, last = min(ours), max(ours)
+        # Where our first lines were edited, they go below: what is current must come before them.
+        first, last = filled[max(0, blocks[0].a - blocks[0].b)], max(ours)
         own = (lines[at] for at in range(first, last + 1) if at in ours or not lines[at].strip())
-        theirs = [line for at, line in enumerate(lines) if at > first and at not in ours]
+        theirs = [line for at, line in enumerate(lines) if at >= first and at not in ours]
         return cls(*("\n".join(part).strip("\n") for part in (lines[:first], own, theirs)))
 
     def with_ours(self, ours: str, limit: int) -> str:

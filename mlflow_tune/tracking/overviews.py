@@ -1,4 +1,4 @@
-"""The descriptions of an experiment and of a registered model, written from what is stored."""
+"""Descriptions that are written from what is stored: of an experiment, a model or a killed run."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,10 @@ from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Link, Paragraph, TableBlock
 from mlflow_tune.report.wording import day, moment
 from mlflow_tune.tracking import names, views
-from mlflow_tune.tracking.descriptions import rewritten
+from mlflow_tune.tracking.descriptions import RESUME, RUNNING, Description, rewritten
 
 _MOST_ROWS = 10
+_NOT_PROMOTED = "Not promoted"
 _STATES = {"RUNNING": "Running, or ended by force. ", "KILLED": "Stopped. ", "FAILED": "Failed. "}
 _FOR_TRAINING = {names.EXPERIMENT_KIND: "custom_model_development"}  # or the UI asks for traces
 
@@ -49,17 +50,34 @@ def _recent_runs(experiment_id: str, runs: Sequence[Any]) -> Iterator[Block]:
     yield TableBlock(["Run", "Started", "Result"], rows)
 
 
+def describe_killed(client: Any, run_id: str) -> None:
+    """Replace the last live page of a killed run, but for its command that resumes."""
+    run = client.get_run(run_id)
+    description = Description.parse(run.data.tags.get(names.DESCRIPTION))
+    was_live = not description.ours or description.ours.startswith(f"### {RUNNING}")
+    if run.info.status == "KILLED" and was_live:
+        lines = ["### Stopped: its process was killed. The finished candidates are stored"]
+        lines += [each for each in description.ours.split("\n") if each.startswith(f"**{RESUME}")]
+        text = description.with_ours("\n\n".join(lines), names.RUN_DESCRIPTION_LIMIT)
+        client.set_tag(run_id, names.DESCRIPTION, text, synchronous=True)
+
+
 def describe_model(client: Any, name: str) -> None:
     """Say in a model's description which version is live, and what became of the rest."""
     model = client.get_registered_model(name)
     number = model.aliases.get(names.CHAMPION)
     champion = client.get_model_version(name, str(number)) if number else None
-    rows = [_version_row(each, champion) for each in _newest_versions(client, name)]
+    versions = _newest_versions(client, name)
+    rows = [_version_row(each, champion) for each in versions]
     blocks: list[Block] = [
         _what_is_live(champion),
         TableBlock(["Version", "Registered", "Outcome"], rows),
     ]
-    blocks.append(Paragraph.of("Holdout scores may come from different rows: do not compare them."))
+    if sum(names.HOLDOUT_SCORE in each.tags for each in versions) > 1:
+        warning = (
+            "The scores in the versions' tags may come from different rows: do not compare them."
+        )
+        blocks.append(Paragraph.of(warning))
     text = rewritten(model.description, as_markdown(blocks), names.DESCRIPTION_LIMIT)
     client.update_registered_model(name, text)
 
@@ -77,8 +95,8 @@ def _what_is_live(champion: Any) -> Paragraph:
         )
         return Paragraph.of(text, label="Nothing is live")
     why = champion.tags.get(names.JUDGED, "")
-    if not why.startswith(("Promoted", "Forced")):
-        why = "" if names.PROMOTED_BY in champion.tags else "It was given that alias by hand."
+    if why.startswith(_NOT_PROMOTED) or names.PROMOTED_BY not in champion.tags:
+        why = "It was given that alias by hand."
     return Paragraph.of(_link(champion), f" has the alias champion. {why}", label="Live")
 
 
@@ -86,6 +104,7 @@ def _version_row(version: Any, champion: Any) -> list[object]:
     is_live = champion and str(champion.version) == str(version.version)
     state = "Live. " if is_live else "Replaced. " * (names.PROMOTED_BY in version.tags)
     if judged := version.tags.get(names.JUDGED):
+        state += "Latest attempt: " if state and judged.startswith(_NOT_PROMOTED) else ""
         state += shortened(judged, 300)
     elif not state:
         state = "Not promoted." if names.PROMOTION_RUN_ID in version.tags else "Not judged."

@@ -139,6 +139,14 @@ def tag_versions(client: Any, message: TagVersions) -> None:
     for version in _versions_of(client, message):
         for key, value in message.tags.items():
             client.set_model_version_tag(version.name, version.version, key, value)
+        add_line(client, version, message.line)
+
+
+def add_line(client: Any, version: Any, line: str) -> None:
+    """Add a line to the end of a version's description, unless it is there or there is no room."""
+    before = version.description or ""
+    if not before.endswith(line) and len(after := f"{before}\n\n{line}") <= names.DESCRIPTION_LIMIT:
+        client.update_model_version(version.name, version.version, after)
 
 
 def _versions_of(client: Any, message: CreateVersion | TagVersions) -> list[Any]:

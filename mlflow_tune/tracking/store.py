@@ -123,6 +123,10 @@ class Store:
         uri = '"$MLFLOW_TRACKING_URI"' if is_hidden else shlex.quote(self.public_uri)
         return f"{program('mlflow')} ui --backend-store-uri {uri}"
 
+    def as_option(self) -> list[str]:
+        """Return what a command of ours needs to reach this store, if it is not the usual one."""
+        return [] if self.uri == Store().uri else ["--tracking-uri", self.public_uri]
+
     def url_of(self, route: str) -> str | None:
         """Return the address of a page in the UI, or None unless the store is an HTTP server.
 

@@ -46,7 +46,8 @@ class View:
 
 WITHOUT_CANDIDATES = View(
     "tune-runs",
-    f"tags.`{names.ROLE}` != 'candidate'",
+    # The UI takes a filter without a comparison for a run's name.
+    f"tags.`{names.CANDIDATE}` IS NULL and attributes.start_time > 0",
     "attributes.start_time",
     ["metrics.`best_score`", "metrics.`holdout_score`"],
 )

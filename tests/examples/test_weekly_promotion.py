@@ -76,7 +76,10 @@ def test_a_version_leads_to_its_whole_story_and_its_command_repeats_it(client, t
     child = client.get_run(version.tags["tune.best_run_id"])
     promotion = client.get_run(version.tags["tune.promotion_run_id"])
     outer = version.tags["tune.run_id"]
-    assert (search.info.run_name, search.data.tags["mlflow.parentRunId"]) == ("champion", outer)
+    assert (search.info.run_name, search.data.tags["mlflow.parentRunId"]) == (
+        "live-settings",
+        outer,
+    )
     assert child.data.tags["mlflow.parentRunId"] == search.info.run_id
     assert child.data.tags["tune.best"] == "true"
     assert promotion.data.tags["tune.challenger_version"] == "2"

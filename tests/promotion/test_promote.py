@@ -66,10 +66,10 @@ def test_by_key_a_better_model_moves_the_alias_and_the_attempt_is_on_record(clie
     assert (result["challenger_score"], result["champion_score"]) == (auc(2, held), auc(1, held))
     assert 0 < result["gain_low"] < result["gain"] < result["gain_high"]
 
-    entered = next(each for each in facts["searches"] if each["name"] == "champion")
+    entered = next(each for each in facts["searches"] if each["name"] == "live-settings")
     assert (entered["n_candidates"], entered["best_params"]) == (1, {"C": 1.0})
     stored = Path(client.download_artifacts(facts["run_id"], "config.yaml")).read_text()
-    assert "champion:" in stored
+    assert "live-settings:" in stored
 
     record = client.get_run(result["run_id"])
     tags = record.data.tags

@@ -10,7 +10,7 @@ from scipy import stats
 
 from mlflow_tune.comparison import comparison_tables
 from mlflow_tune.comparison.compared import compare_records
-from mlflow_tune.comparison.holdout_findings import expectation
+from mlflow_tune.comparison.comparison_page import comparison_page
 from mlflow_tune.importance.analysis_page import analysis_page
 from mlflow_tune.importance.study import Study
 from mlflow_tune.plain_text import shortened
@@ -85,8 +85,8 @@ def test_a_comparison_counts_as_its_tables_do(one, two):
             [] if len(level) < 3 else None,
         )
         assert set(counts(r"of (\d+) scored", text)) <= {len(scored)}
-        total = sum(cell.order for cell in tried["Tried"])
-        assert f"best of {total} scores" in expectation(compared.verdict.winner, total)
+        total = sum(it.order - sum(counts(r"(\d+) failed", it.text)) for it in tried["Tried"])
+        assert counts(r"best of (\d+) scores", to_markdown(comparison_page(compared))) == [total]
 
 
 @given(searches("one"))
@@ -98,7 +98,7 @@ def test_a_search_and_its_version_count_as_the_comparison_does(record):
     assert sum(failed) == sum(counts(r"(\d+) failed", cell.text))
     assert text.count("ValueError") <= 1 + (record.winner is None)
     if record.winner:
-        assert counts(r"best of (\d+)", describe_version(record, [], "m", {})) == [cell.order]
+        assert counts(r"picked from (\d+)", describe_version(record, [], "m", {})) == [cell.order]
 
 
 @settings(max_examples=12)

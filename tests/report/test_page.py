@@ -85,6 +85,11 @@ def test_a_long_description_ends_on_a_whole_row_and_keeps_its_link_to_the_report
     assert text.endswith(") |\n\n*There is more than a description can hold.*")
 
 
+def test_a_printed_result_fits_a_narrow_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert 70 < max(map(len, str(ShownResult(page_of("0.123 " * 40))).splitlines())) <= 80
+
+
 def test_code_cannot_end_its_own_fence():
     code = "a\n```\n<b>"
     (*_, fence) = MarkdownIt().parse(to_markdown(Page("", "h", [Code(code)])))

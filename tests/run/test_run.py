@@ -213,7 +213,7 @@ def test_a_run_in_which_the_champions_settings_win_repeats_from_its_config(clien
 
     assert facts_of("run", config([1.0]), "--promote")["promoted"]
     unlucky = facts_of("run", config([1e-9]), "--promote")
-    assert unlucky["winner"] == "champion"
+    assert unlucky["winner"] == "live-settings"
     assert scores_of(facts_of("run", f"runs:/{unlucky['run_id']}/config.yaml")) == scores_of(
         unlucky
     )

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shlex
+import subprocess
 
 import mlflow
 import numpy as np
@@ -13,9 +15,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from mlflow_tune import TrackedSearch, register
-from mlflow_tune.report.wording import number
+from mlflow_tune.report.wording import first_line, number
 from tests.support import churn
-from tests.support.commands import facts_of, invoke, plan_for, write_config
+from tests.support.commands import command, facts_of, invoke, numbers, plan_for, write_config
+from tests.support.gated import environment, gated_config, until
 from tests.support.searches import X, small_grid, y
 
 
@@ -39,7 +42,7 @@ def test_a_tuned_threshold_is_told_with_its_gain_and_not_blamed_on_overfitting(c
     assert f"{number(facts['threshold'])}, tuned for balanced_accuracy" in text
     gains = (number(balanced_accuracy_score(held.y, each)) for each in (after, before))
     assert "balanced_accuracy {}, where the default threshold gives {}".format(*gains) in text
-    assert "overfitted" not in text and "optimistic" not in text
+    assert "overfitted" not in text and "more than noise" not in text
     assert re.search(r"Best model.*accuracy 0\.\d+ and roc_auc 0\.\d+ on 3 folds", text)
 
 
@@ -119,3 +122,62 @@ def test_the_model_is_named_after_the_step_that_won(client):
     search = GridSearchCV(Pipeline([("model", DummyClassifier())]), grid, refit=False)
     tracked = TrackedSearch(search, seed=0).fit(X, y)
     assert note(client, tracked.run_id_).startswith("### LogisticRegression: accuracy")
+
+
+def test_a_pick_by_the_users_rule_is_not_called_the_best_and_a_race_is_repeated_as_one(client):
+    search = small_grid([1e-9, 1]).set_params(refit=lambda _: 0)
+    picked = TrackedSearch(search, register_as="picked", seed=0).fit(X[::2], y[::2])
+    assert "refit rule picked it over 1 with a better mean" in note(client, picked.run_id_)
+    score = picked.score_holdout(X[1::2], y[1::2])
+    version = client.get_model_version("picked", "1").description
+    assert "best" not in version and re.search(f"Holdout, scored on .*{score:.4f}", version)
+
+    raced = TrackedSearch(small_grid([-1, 1e-9, 1, 10]), race=True, register_as="raced", seed=0)
+    text = note(client, raced.fit(X, y).run_id_)
+    assert "Racing dropped 2 " in text and "1 of 4 candidates failed" in text
+    assert "seed=0, race=True" in client.get_model_version("raced", "1").description
+
+
+def test_an_error_keeps_the_line_that_its_colon_leads_to_and_loses_a_password():
+    error = "ValueError: Bad input:\n  {'age': 1, 'password': 'Tr0ub4dor'}\nmore"
+    assert first_line(error) == "ValueError: Bad input: {'age': 1, 'password': '***'}"
+
+
+@pytest.mark.slow
+def test_sync_ends_the_live_page_of_a_killed_run(client):
+    def descriptions():
+        runs = client.search_runs(["1"], "tags.tune.role != 'candidate'")
+        return [each.data.tags.get("mlflow.note.content", "") for each in runs]
+
+    process = subprocess.Popen(command("run", gated_config()), env=environment())
+    try:
+        until(lambda: [text.startswith("### Running") for text in descriptions()] == [True, True])
+    finally:
+        process.kill()
+        process.wait()
+    assert "marked as killed" in invoke("sync").stdout
+    for text in descriptions():
+        assert text.startswith("### Stopped") and "Running" not in text and "--resume" in text
+    assert ": Stopped." in client.get_experiment("1").tags["mlflow.note.content"]
+
+
+def test_the_printed_rollback_works_in_another_store_and_a_permitted_loss_is_explained(
+    client, monkeypatch
+):
+    uri, keyed = client.tracking_uri, {"holdout": {"size": 0.25, "key": "id"}, "register_as": "-p"}
+    churn.run(churn.table(200), "--promote", **keyed)
+    churn.run(churn.table(200), weak=True, **keyed)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///elsewhere.db")
+    printed = invoke("promote", "--tracking-uri", uri, "--min-gain", -1, "--", "-p").stdout
+    assert "and a loss of 1 was allowed" in " ".join(printed.split())
+    assert invoke(*shlex.split(re.search("^mlflow-tune (.*)", printed, re.M)[1])).exit_code == 0
+    assert int(client.get_registered_model("-p").aliases["champion"]) == 1
+    assert "Forced: REASON" in client.get_experiment("1").tags["mlflow.note.content"]
+
+
+def test_a_study_names_the_models_that_it_registered(client):
+    for name in "ab":
+        numbers(seed=ord(name)).to_csv(f"set-{name}.csv", index=False)
+    config = write_config(data={"path": None, "each": ["set-*.csv"]}, register_as="st", budget=1)
+    text = note(client, facts_of("run", config)["run_id"])
+    assert "[st-set-a, version 1]" in text and "[st-set-b, version 1]" in text

@@ -59,3 +59,11 @@ def test_a_scorer_that_warns_and_draws_leaves_no_trace(recwarn):
     assert len(baseline(Ridge(), noisy)) == 3
     assert pickle.dumps(np.random.get_state()) == before
     assert not recwarn
+
+
+def test_a_weighted_score_is_set_against_the_constant_that_suits_its_weights():
+    weights = {"sample_weight": 1.0 + 3 * y}
+    search = GridSearchCV(DummyClassifier(), {}, scoring="neg_log_loss", cv=FOLDS)
+    results = search.fit(X, y, **weights).cv_results_
+    expected = [results[f"split{fold}_test_score"][0] for fold in range(3)]
+    assert baseline(LogisticRegression(), "neg_log_loss", params=weights) == tuple(expected)

@@ -35,6 +35,12 @@ def test_a_line_typed_into_ours_or_onto_one_of_its_lines_stays(ours, data):
     assert Description.parse(text).ours == "new"
 
 
+def test_our_first_line_goes_below_the_new_one_once_it_is_edited():
+    text = "Intro\n\n" + rewritten(None, "Live: 2\n\nTable", 5000).replace("2", "2, ok by Ann", 1)
+    now = Description.parse(rewritten(text, "Live: 1\n\nTable", 5000))
+    assert now == Description("Intro", "Live: 1\n\nTable", "Live: 2, ok by Ann")
+
+
 @given(st.integers(0, 1000), st.integers(1, 300))
 def test_only_our_part_is_cut_to_fit(theirs, lines):
     text = rewritten("x" * theirs, "\n".join(f"line {n}" for n in range(lines)), 1000)

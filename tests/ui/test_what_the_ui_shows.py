@@ -123,9 +123,10 @@ def test_two_weeks_in_the_experiment_the_models_tab_and_the_registry(store, tab)
     assert first.info.run_name in listed and second.info.run_name in listed
     assert first.info.run_name != second.info.run_name
     tab.follow_links()
+    store.create_run(first.info.experiment_id, run_name="by hand")
     tab.click("All runs, without candidates")
     rows = tab.table("best_score", first.info.run_name, "all-runs")
-    assert second.info.run_name in rows and "#0" not in rows
+    assert second.info.run_name in rows and "by hand" in rows and "#0 C" not in rows
     assert f"{weeks[0]['holdout_score']:.2f}"[:3] in rows
 
     search = store.get_run(first.data.tags["tune.winner_run_id"])

@@ -18,6 +18,7 @@ from mlflow_tune.tracking.delivery.messages import (
     Creation,
     DeleteRun,
     DescribeExperiment,
+    DescribeKilled,
     DescribeModel,
     Log,
     LogDataset,
@@ -113,6 +114,8 @@ class Courier:
             case DescribeExperiment():
                 experiment_id = self._client.get_run(message.run).info.experiment_id
                 overviews.describe_experiment(self._client, experiment_id)
+            case DescribeKilled():
+                overviews.describe_killed(self._client, message.run)
             case DescribeModel():
                 overviews.describe_model(self._client, message.name)
             case _:

@@ -150,6 +150,7 @@ class TagVersions(Message):
 
     model_id: str
     tags: Tags
+    line: str = ""  # to add to their descriptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,6 +171,13 @@ class DescribeExperiment(Decoration):
     """A request to bring the description of the run's experiment up to date."""
 
     kind = "experiment_description"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescribeKilled(Decoration):
+    """A request to end the live description of a run whose process has died."""
+
+    kind = "killed_description"
 
 
 @dataclass(frozen=True, kw_only=True)

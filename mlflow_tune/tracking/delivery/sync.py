@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from mlflow_tune.errors import StoreError
-from mlflow_tune.tracking.delivery.messages import DescribeExperiment, SetStatus
+from mlflow_tune.tracking.delivery.messages import DescribeExperiment, DescribeKilled, SetStatus
 from mlflow_tune.tracking.delivery.outbox import Journal, Outbox
 from mlflow_tune.tracking.delivery.tokens import is_token
 from mlflow_tune.tracking.delivery.writer import Writer
@@ -20,6 +20,7 @@ class Delivered:
     records: int
     remaining: int
     problem: str
+    killed: int  # runs that it ended
 
 
 def belongs_to(store: Store, contents: Journal) -> bool:
@@ -46,13 +47,14 @@ def deliver(store: Store, outbox: Outbox) -> Delivered | None:
         # Its process is gone, so nothing else will ever end these.
         for run in contents.open_runs():
             writer.send(SetStatus(run=run, status="KILLED", end=now_ms(), again=True))
+            writer.send(DescribeKilled(run=run))
         for run in contents.open_runs()[:1]:
             writer.send(DescribeExperiment(run=run))
         writer.settle()
     finally:
         writer.close()
     delivered = max(0, len(contents.waiting) - writer.undelivered)
-    return Delivered(delivered, writer.undelivered, writer.problem)
+    return Delivered(delivered, writer.undelivered, writer.problem, len(contents.open_runs()))
 
 
 def deliver_all(store: Store) -> set[str]:
@@ -113,5 +115,7 @@ def _add(result: SyncResult, delivery: Delivered | None) -> None:
         return
     result.delivered += delivery.records
     result.remaining += delivery.remaining
+    if delivery.killed and not delivery.remaining:
+        result.notes.append("The runs of a process that has died are now marked as killed.")
     if delivery.remaining:
         result.notes.append(f"The store did not take some records: {delivery.problem}")
