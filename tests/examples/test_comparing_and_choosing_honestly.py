@@ -29,7 +29,7 @@ def test_grid_against_random_from_python(client):
     example = grid_against_random
     comparison = example.main()
     assert comparison.verdict == "no_clear_difference"
-    assert all(words in str(comparison) for words in ("0.9754", "plateau", "decades"))
+    assert all(words in comparison.to_html() for words in ("0.9754", "plateau", "decades"))
     for run in runs(client, "search"):
         plain = clone(getattr(example, run.info.run_name)).fit(example.X, example.y)
         assert_stored_whole(client, run.info.run_id, plain.cv_results_)

@@ -56,7 +56,8 @@ def test_a_stopped_run_resumes_as_a_whole_and_only_once(client, monkeypatch, fit
     again = facts_of(*resume[:-1], "last")
     assert (scores_of(again), again["model_version"]) == (scores_of(facts), 1)
     scorings = [
-        client.get_metric_history(each.info.run_id, "holdout_score") for each in runs(client)
+        client.get_metric_history(each.info.run_id, "holdout_score")
+        for each in runs(client, "search")
     ]
     assert sum(map(len, scorings)) == len(client.search_model_versions()) == 1
 

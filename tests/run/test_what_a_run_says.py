@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import subprocess
 
 import mlflow
 import numpy as np
@@ -17,8 +16,8 @@ from sklearn.pipeline import Pipeline
 from mlflow_tune import TrackedSearch, register
 from mlflow_tune.report.wording import first_line, number
 from tests.support import churn
-from tests.support.commands import command, facts_of, invoke, numbers, plan_for, write_config
-from tests.support.gated import environment, gated_config, until
+from tests.support.commands import facts_of, invoke, numbers, plan_for, write_config
+from tests.support.gated import gated_config, start_run, until
 from tests.support.searches import X, small_grid, y
 
 
@@ -149,7 +148,7 @@ def test_sync_ends_the_live_page_of_a_killed_run(client):
         runs = client.search_runs(["1"], "tags.tune.role != 'candidate'")
         return [each.data.tags.get("mlflow.note.content", "") for each in runs]
 
-    process = subprocess.Popen(command("run", gated_config()), env=environment())
+    process = start_run(gated_config())
     try:
         until(lambda: [text.startswith("### Running") for text in descriptions()] == [True, True])
     finally:

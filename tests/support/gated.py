@@ -1,6 +1,8 @@
 """A search that a test can hold midway: some candidates finish, some fail, and one waits."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -34,6 +36,13 @@ def gated_config(depths=(1, 2, 100, 200, WAITS_AT, 3), **keys):
 
 def environment(**more):
     return os.environ | {"PYTHONPATH": str(ROOT), **more}
+
+
+def start_run(config):
+    """Start the command so that it hears Ctrl-C, which a test run in the background ignores."""
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code += "; from mlflow_tune.cli import main; main()"
+    return subprocess.Popen([sys.executable, "-c", code, "run", config], env=environment())
 
 
 def until(look, seconds=120):

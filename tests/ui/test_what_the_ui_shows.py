@@ -12,8 +12,8 @@ import pytest
 
 from tests.support import churn
 from tests.support.browser import Tab, chromium
-from tests.support.commands import command, invoke
-from tests.support.gated import GATE, environment, gated_config, until
+from tests.support.commands import invoke
+from tests.support.gated import GATE, environment, gated_config, start_run, until
 from tests.support.needs import ROOT
 from tests.support.servers import free_port, is_healthy
 from tests.support.ui import DESCRIPTION
@@ -37,7 +37,7 @@ def note(run):
 
 def test_a_run_midway_stopped_and_resumed_by_the_launcher(store, tab):
     config = gated_config(experiment="story")
-    process = subprocess.Popen(command("run", config), env=environment())
+    process = start_run(config)
     try:
         until(lambda: "4 of 8" in note(run_named(store, "story", "%:__ story")))
         outer, search = run_named(store, "story", "%:__ story"), run_named(store, "story", "first")
