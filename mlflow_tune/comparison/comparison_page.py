@@ -47,10 +47,8 @@ def comparison_page(
     summary += [Findings([each for each in findings if each.warning]), *outcome.reasons]
     summary += _on_new_rows(compared, verdict.winner, outcome) if verdict.winner else []
     summary += [reason] if verdict.winner and not has_decision else []
-    summary += [
-        Findings([each for each in findings if not (each.minor or each.warning)]),
-        *outcome.evidence,
-    ]
+    summary += [Findings([each for each in findings if not (each.minor or each.warning)])]
+    summary += outcome.evidence
     summary += [Heading(verdict.headline), reason] if has_decision else []
     summary.append(comparison_tables.searches(compared))
     summary += [Paragraph.of(outcome.advice, label="Parameters")] if outcome.advice else []

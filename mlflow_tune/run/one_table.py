@@ -7,7 +7,6 @@ from mlflow_tune.comparison.compare import compare_in, pick_winner
 from mlflow_tune.importance.analyze import top_advice
 from mlflow_tune.project.plan import Plan, make_plan
 from mlflow_tune.project.plan_summary import notes_text, plan_facts, plan_notes, source_record
-from mlflow_tune.promotion.versions import aliases
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.run.champion_search import with_entrant_of, with_settings_of
 from mlflow_tune.run.handoff import champion_to_beat, promote_own, register_winner
@@ -33,7 +32,6 @@ def run_table(request: RunRequest) -> RunResult:
         _log.info("%s", note)
 
     name, version, promotion = config.register_as, None, None
-    champion = (aliases(store, name) or {}).get(names.CHAMPION) if name else None
     with outer_run(request, plan.config, [source_record(plan)], store, resumed) as progress:
         run = progress.run
         run.log(tags={names.NOTES: notes_text(plan)})
@@ -48,7 +46,7 @@ def run_table(request: RunRequest) -> RunResult:
         finally:  # the report is kept even if the promotion fails
             progress.stop()
             advice, can_tell = top_advice(winner, searches) if winner else (None, False)
-            outcome = outcome_of(plan, winner, threshold, champion, promotion)
+            outcome = outcome_of(plan, winner, threshold, promotion)
             outcome = replace(outcome, advice=advice) if advice and can_tell else outcome
             comparison = compare_in(run, searches, outcome)
         if winner is None:

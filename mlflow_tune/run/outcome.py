@@ -1,15 +1,19 @@
 """What a `run` decided, for the top of its page: which version is live, and why."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from mlflow_tune.comparison.comparison_page import Outcome
+from mlflow_tune.errors import StoreError
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.promotion import promotion_page
 from mlflow_tune.promotion.decision import Decision
 from mlflow_tune.promotion.promote import Promotion
+from mlflow_tune.promotion.versions import aliases
 from mlflow_tune.report.page import Heading
 from mlflow_tune.report.wording import number
 from mlflow_tune.search.finished_search import FinishedSearch
+from mlflow_tune.tracking import names
 from mlflow_tune.tracking.store import Store
 
 
@@ -17,10 +21,9 @@ def outcome_of(
     plan: Plan,
     winner: FinishedSearch | None,
     threshold: float | None,
-    champion: int | None,
     promotion: Promotion | None,
 ) -> Outcome:
-    """Sum up a run. `champion` is the version that was live before it."""
+    """Sum up a run that has registered and promoted as it was asked to."""
     tuned = "" if threshold is None else f"{number(threshold)}, tuned for {plan.config.threshold}"
     outcome, name = Outcome(threshold=tuned, notes=plan.notes), plan.config.register_as
     if winner is None:
@@ -29,9 +32,11 @@ def outcome_of(
         return replace(outcome, headline="A model is chosen, but not registered")
     if promotion:
         return _with_promotion(outcome, promotion.decision, winner.store)
-    if (version := winner.model_version_) is None:
-        return replace(outcome, headline=f"The model goes to {name} as its challenger, untested")
-    return replace(outcome, headline=_as_challenger(name, version, champion))
+    with suppress(StoreError):
+        if version := winner.model_version_:
+            champion = (aliases(winner.store, name) or {}).get(names.CHAMPION)
+            return replace(outcome, headline=_as_challenger(name, version, champion))
+    return replace(outcome, headline=f"The model goes to {name} as its challenger")
 
 
 def _as_challenger(name: str, version: int, champion: int | None) -> str:
