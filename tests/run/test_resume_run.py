@@ -8,6 +8,7 @@ from pathlib import Path
 import mlflow
 import pytest
 
+from mlflow_tune.plain_text import program
 from tests.support.commands import command, facts_of, invoke, numbers, scores_of, write_config
 from tests.support.counted import Counted
 from tests.support.needs import ROOT
@@ -16,6 +17,7 @@ from tests.support.searches import OUTSIDE, runs
 
 SPACE = {"max_depth": [1, 2, 3], "max_features": [1]}
 SEARCHES = {"grid": {"space": SPACE}, "random": {"space": SPACE, "n_iter": 3}}
+PROGRAM = program("mlflow-tune")  # which depends on whether the environment is activated
 MODEL = "tests.support.counted.Counted"
 
 
@@ -35,7 +37,7 @@ def stopped(monkeypatch, after, *arguments):
         patch.setattr(OUTSIDE, "stop_after", after)
         result = invoke("run", *arguments)
     assert result.exit_code == 130
-    return shlex.split(result.stderr.splitlines()[-1])[1:]
+    return shlex.split(result.stderr.splitlines()[-1].strip().removeprefix(PROGRAM))
 
 
 @pytest.mark.slow
@@ -127,7 +129,7 @@ def test_a_killed_process_resumes(client, monkeypatch, stop):
     if stop == signal.SIGTERM:
         (outer,) = runs(client, "comparison")
         assert (process.returncode, outer.info.status) == (130, "KILLED")
-        assert f"mlflow-tune run tune.yaml --resume {outer.info.run_id}" in said
+        assert f"{PROGRAM} run tune.yaml --resume {outer.info.run_id}" in said
     assert facts_of("run", path, "--resume", "last")["model_version"] == 1
     assert (len(runs(client)), {each.info.status for each in runs(client)}) == (9, {"FINISHED"})
 
