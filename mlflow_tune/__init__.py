@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mlflow_tune.comparison.compare import Comparison, compare
     from mlflow_tune.distributions import int_loguniform
     from mlflow_tune.errors import InputError, StoreError, TuneError, TuneWarning
+    from mlflow_tune.evaluation.evaluate import Evaluation, evaluate
     from mlflow_tune.importance.analyze import Analysis, analyze
     from mlflow_tune.promotion.promote import Promotion, promote
     from mlflow_tune.search.autolog import autolog
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Analysis",
     "Comparison",
+    "Evaluation",
     "InputError",
     "Promotion",
     "StoreError",
@@ -29,6 +31,7 @@ __all__ = [
     "analyze",
     "autolog",
     "compare",
+    "evaluate",
     "int_loguniform",
     "promote",
     "register",
@@ -44,6 +47,7 @@ _HOMES = {
     "importance.analyze": ["Analysis", "analyze"],
     "search.autolog": ["autolog"],
     "comparison.compare": ["Comparison", "compare"],
+    "evaluation.evaluate": ["Evaluation", "evaluate"],
     "promotion.promote": ["Promotion", "promote"],
     "search.lookup": ["register", "score_holdout"],
 }

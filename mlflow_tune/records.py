@@ -5,7 +5,7 @@ is never renamed, so that old runs still open.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -313,3 +313,22 @@ class SearchRecord:
     @property
     def n_failed(self) -> int:
         return sum(each.error is not None for each in self.candidates)
+
+
+@dataclass(frozen=True)
+class Training:
+    """Says which rows a version from `run` learnt from. The version stores this, and no row."""
+
+    run_id: str  # of the outer run
+    config: Mapping[str, Any]  # the keys that decide how the table is read and split
+    split_digest: str  # of the file, and of the row numbers on each side of the holdout
+    holdout_size: float
+    target: str
+    key: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    cutoff: str | float | None = None  # the last time before the holdout
+    last_time: str | float | None = None  # the last time that the registered model learnt from
+    refit_on_all: bool = False
+    threshold: float | None = None
+    identifiers: Sequence[str] = ()  # the columns that name rows, and that the model does not read

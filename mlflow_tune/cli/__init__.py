@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Features are imported late, so `--help` is instant."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from mlflow_tune import __version__
 from mlflow_tune.cli import flags
 from mlflow_tune.cli.launcher import Launchable, enter_folder
 from mlflow_tune.cli.output import Output, reported
+from mlflow_tune.errors import InputError
+from mlflow_tune.project.tables import ReadOptions
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -42,6 +45,9 @@ def main(from_folder: str | None) -> None:
     "--promote", is_flag=True, help="Make the new version the champion, unless it is worse."
 )
 @flags.allow_new_inputs
+@flags.file_to_write(
+    "--save-holdout", help="Write the holdout's rows and predictions to this CSV or Parquet file."
+)
 @reported
 def run(
     source: str,
@@ -49,6 +55,7 @@ def run(
     resume: str | None,
     promote: bool,
     allow_new_inputs: bool,
+    save_holdout: Path | None,
     tracking_uri: str | None,
     **settings: Any,
 ) -> Output:
@@ -65,7 +72,9 @@ def run(
     from mlflow_tune.run.run_request import RunRequest
 
     command = flags.as_typed(without="resume")
-    request = RunRequest(config, tracking_uri, resume, promote, dask, command, allow_new_inputs)
+    request = RunRequest(
+        config, tracking_uri, resume, promote, dask, command, allow_new_inputs, save_holdout
+    )
     result = run_study(request) if config.data.each else run_table(request)
     return Output(result.facts, result.pages, result.lines, result.failure)
 
@@ -138,11 +147,7 @@ def _with_report(result: Any, html: Path | None) -> Output:
     metavar="FILE",
     help="Judge on this table, whose rows neither version was trained on.",
 )
-@click.option(
-    "--target",
-    metavar="COLUMN",
-    help="Take the true values from this column of --data, for a model registered from Python.",
-)
+@flags.target
 @click.option(
     "--min-gain",
     type=float,
@@ -170,6 +175,85 @@ def promote(model: str, **settings: Any) -> Output:
     read_options = flags.pop_read_options(settings)
     result = promote.promote(model, read_options=read_options, **settings)
     return Output(result.to_json(), [result])
+
+
+@main.command(cls=Launchable)
+@click.argument("model")
+@click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    required=True,
+    metavar="FILE",
+    help="Test the model on this table, which holds the true values.",
+)
+@flags.target
+@flags.segment
+@flags.html
+@flags.reading
+@reported
+def evaluate(
+    model: str,
+    data: Path,
+    target: str | None,
+    segment: tuple[str, ...],
+    html: Path | None,
+    tracking_uri: str | None,
+    **settings: Any,
+) -> Output:
+    """Report how good a model is, where it errs and for whom.
+
+    MODEL is NAME (its champion, or else its challenger), NAME@ALIAS, NAME/VERSION or a model URI.
+    Rows that the model was trained on are left out.
+    """
+    from mlflow_tune.evaluation.evaluate import evaluate_file
+
+    options = flags.pop_read_options(settings) or ReadOptions()
+    return _with_report(evaluate_file(model, data, target, options, segment, tracking_uri), html)
+
+
+@main.command(cls=Launchable)
+@click.argument("model")
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@flags.file_to_write(
+    "-o", "--output", help="Write to this CSV or Parquet file. Default: CSV on standard output."
+)
+@click.option(
+    "--id",
+    "ids",
+    metavar="COLUMN",
+    multiple=True,
+    help="Carry this column over. Can be repeated. Default: the identifiers found in training.",
+)
+@flags.reading
+@reported
+def predict(
+    model: str,
+    file: Path,
+    output: Path | None,
+    ids: tuple[str, ...],
+    tracking_uri: str | None,
+    **settings: Any,
+) -> Output:
+    """Predict each row of a file.
+
+    MODEL is NAME (its champion, or else its challenger), NAME@ALIAS, NAME/VERSION or a model URI.
+    The output has the id columns, the prediction and each class's probability, in the file's order.
+    """
+    from mlflow_tune.evaluation import prediction_file
+    from mlflow_tune.evaluation.predict import predict_file
+    from mlflow_tune.evaluation.subject import find_subject
+
+    if output:
+        prediction_file.check_destination(output, file)
+    elif click.get_current_context().params["as_json"]:
+        raise InputError("With --json, the predictions need a file of their own: add -o FILE.")
+    subject = find_subject(model, tracking_uri)
+    table = predict_file(subject, file, ids, flags.pop_read_options(settings) or ReadOptions())
+    if not output:
+        return Output({}, write=partial(prediction_file.write_csv, table))
+    prediction_file.write_file(table, output)
+    facts = {"model_uri": subject.uri, "rows": len(table), "columns": [*table], "output": output}
+    return Output(facts, lines=[f"Wrote {output}"])
 
 
 @main.command(cls=Launchable)

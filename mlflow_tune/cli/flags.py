@@ -30,6 +30,7 @@ def _search_option(option: Any) -> tuple[str, str, str, dict[str, Any]]:
     return option.name, option.metadata["value"], option.metadata["help"], settings
 
 
+_SEGMENT_HELP = "In the model report, score each value or range of this column. Can be repeated."
 _READING: Flags = {
     "encoding": (
         "data.encoding",
@@ -156,6 +157,7 @@ _CONFIG: Flags = {
     ),
     "jobs": ("jobs", "N", "Fit on this many workers; -1 is one for each core.", {"type": int}),
     **{option.name: _search_option(option) for option in CONFIG_OPTIONS},
+    "segment": ("segments", "COLUMN", _SEGMENT_HELP, {"multiple": True}),
     "experiment": (
         "experiment",
         "NAME",
@@ -199,12 +201,20 @@ allow_new_inputs = click.option(
     is_flag=True,
     help="Promote a version even if it needs columns that the champion does not.",
 )
-html = click.option(
-    "--html",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=_in_existing_folder,
-    help="Also write the report to this HTML file.",
+segment = click.option("--segment", metavar="COLUMN", multiple=True, help=_SEGMENT_HELP)
+target = click.option(
+    "--target",
+    metavar="COLUMN",
+    help="Take the true values from this column of --data, for a model registered from Python.",
 )
+
+
+def file_to_write(*names: str, help: str) -> Decorator:
+    kind = click.Path(dir_okay=False, writable=True, path_type=Path)
+    return click.option(*names, type=kind, callback=_in_existing_folder, help=help)
+
+
+html = file_to_write("--html", help="Also write the report to this HTML file.")
 
 
 def load(source: str, settings: dict[str, Any], tracking_uri: str | None) -> "Config":

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -36,6 +36,7 @@ class Output:
     pages: Sequence[Any] = ()
     lines: Sequence[str] = ()
     failure: str | None = None  # exit 1, after the results
+    write: Callable[[BinaryIO], None] | None = None  # of data, which is too long for `lines`
 
 
 def reported(command: Callable[..., Output]) -> Callable[..., None]:
@@ -92,6 +93,9 @@ def _print(output: Output) -> None:
 
         for page in output.pages:
             Console().print("", page, "", sep="\n", crop=False)
+    if output.write:
+        output.write(sys.stdout.buffer)
+        sys.stdout.flush()
     for line in output.lines:
         click.echo(line)
 

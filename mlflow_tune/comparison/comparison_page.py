@@ -30,6 +30,7 @@ class Outcome:
     evidence: Sequence[Block] = ()
     constant_is_tested: bool = False  # by that evidence
     threshold: str = ""  # its value, and what it was tuned for
+    report: Sequence[Block] = ()  # the first lines of the model report
     notes: Sequence[str] = ()  # on the data
     advice: str = ""  # on the parameters
 
@@ -48,7 +49,7 @@ def comparison_page(
     summary += _on_new_rows(compared, verdict.winner, outcome) if verdict.winner else []
     summary += [reason] if verdict.winner and not has_decision else []
     summary += [Findings([each for each in findings if not (each.minor or each.warning)])]
-    summary += outcome.evidence
+    summary += [*outcome.report, *outcome.evidence]
     summary += [Heading(verdict.headline), reason] if has_decision else []
     summary.append(comparison_tables.searches(compared))
     summary += [Paragraph.of(outcome.advice, label="Parameters")] if outcome.advice else []

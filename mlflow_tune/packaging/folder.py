@@ -45,12 +45,30 @@ class StoredModel:
     @property
     def columns(self) -> list[Any] | None:
         """The columns that it takes, if it was trained on a table."""
+        if self.inputs["kind"] == "other" and hasattr(self.estimator, "feature_names_in_"):
+            return list(self.estimator.feature_names_in_)
         columns = self.inputs.get("columns")
         return None if columns is None else [column["name"] for column in columns]
+
+    @property
+    def column_specs(self) -> list[loader.Spec]:
+        """How it converts each named column: those of its table, or its one column of text."""
+        specs = [self.inputs["column"]] if "column" in self.inputs else self.inputs.get("columns")
+        return [spec for spec in specs or () if isinstance(spec["name"], str)]
 
     def prepare(self, X: Any) -> Any:
         """Return `X` as the served model would hand it to the estimator."""
         return loader.prepare(X, self.inputs)
+
+    def features(self, X: Any) -> Any:
+        """Prepare rows that a user gave, matching a table's columns by name alone."""
+        named = [name for name in self.columns or () if isinstance(name, str)]
+        if not (named and hasattr(X, "columns")):
+            return self.prepare(X)
+        X = X.to_pandas() if hasattr(X, "to_pandas") else X
+        if missing := [name for name in named if name not in X]:
+            raise ValueError(f"it needs columns that the table lacks: {', '.join(missing[:10])}")
+        return X[named] if self.inputs["kind"] == "other" else self.prepare(X)
 
 
 def save_model(
@@ -176,6 +194,7 @@ def read_model(folder: Path) -> StoredModel:
     """Load what `save_model` wrote to `folder`. Loading runs the code in the model."""
     import mlflow.sklearn
 
+    loader.check_loading_is_allowed()
     if not (folder / loader.INPUTS_FILE).exists():  # logged by other means
         return StoredModel(mlflow.sklearn.load_model(str(folder)), None, {"kind": "other"})
     inputs = loader.read_inputs(folder)
@@ -190,6 +209,11 @@ def read_model(folder: Path) -> StoredModel:
 
 def read_classes(mlmodel: Path) -> list[str]:
     return list((Model.load(mlmodel).metadata or {}).get(_CLASSES, ()))
+
+
+def read_model_id(mlmodel: Path) -> str | None:
+    model_id: str | None = Model.load(mlmodel).model_id
+    return model_id
 
 
 def read_interface(mlmodel: Path) -> Interface:

@@ -9,6 +9,7 @@ import pickle
 import platform
 import re
 import unicodedata
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,7 @@ PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 _SHORT_WORDS = {"no", "ok", "on", "off", "up", "all", "ja", "nee", "si", "sí", "non"}
 _SPACING = re.compile(r"(?<!\d)\s+|\s+(?!\d)")
 _AROUND_SIGNS = re.compile(r" (?!\w)|(?<!\w) ")
+_PERMISSIONS = ("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "MLFLOW_ALLOW_MODEL_CODE_EXECUTION")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _EARLIEST_EPOCH_MS = 1e11  # 1973. Smaller numbers could be seconds, or dates such as 20240131.
 
@@ -82,12 +84,23 @@ def _load_pyfunc(path: str) -> "ServedModel":
 
 def read_inputs(folder: Path) -> Spec:
     """Load the description of a model's inputs, or raise if the model cannot run here."""
+    check_loading_is_allowed()
     inputs: Spec = pickle.loads((folder / INPUTS_FILE).read_bytes())
     if inputs["python"] not in (None, python_version()):
         raise RuntimeError(f"This model carries code that needs Python {inputs['python']}.")
     if unset := [name for name in inputs.get("environment", ()) if name not in os.environ]:
         raise RuntimeError(f"This model needs the environment variable {' and '.join(unset)}.")
     return inputs
+
+
+def check_loading_is_allowed() -> None:
+    """Raise if MLflow is set to refuse pickles or a model's code. A pickle is both."""
+    for name in _PERMISSIONS:
+        if os.environ.get(name, "").lower() in ("false", "0"):
+            raise PermissionError(
+                f"{name} forbids loading this model, since it is a pickle, which can run any code. "
+                "If you trust it, unset that variable"
+            )
 
 
 def python_version() -> str:
@@ -190,8 +203,17 @@ def _cells(column: pd.Series, spec: Spec) -> pd.Series:
 
     if column.dtype.kind != "O":
         return column
-    cleaned = pd.Series([clean(cell) for cell in column], index=column.index, dtype=object)
+    cleaned = _each_cell(clean, column, object)
     return cleaned.where(cleaned.notna(), None)
+
+
+def _each_cell(change: Callable[[Any], Any], column: pd.Series, dtype: Any) -> pd.Series:
+    """Apply `change` to each cell. In a column of text, each distinct cell is changed just once."""
+    if pd.api.types.infer_dtype(column) != "string":  # or 1, 1.0 and True would be one cell
+        return pd.Series([change(cell) for cell in column], index=column.index, dtype=dtype)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    changed = pd.Series([change(cell) for cell in distinct.tolist()], dtype=dtype)
+    return changed.take(codes).set_axis(column.index)
 
 
 def _as_python_spells(text: str, decimal: str = "", unit: str = "") -> str:
@@ -249,7 +271,7 @@ def _texts(column: pd.Series, spec: Spec) -> pd.Series:
         cell = unicodedata.normalize("NFC", cell)
         return words.get(spelling_key(cell), cell)
 
-    return pd.Series([text(cell) for cell in column], index=column.index, dtype=spec["dtype"])
+    return _each_cell(text, column, spec["dtype"])
 
 
 def _dates(column: pd.Series, spec: Spec) -> pd.Series:
@@ -291,8 +313,8 @@ def _categories(column: pd.Series, spec: Spec) -> pd.Series:
     if unseen and not spec["closed"]:  # after the known ones, whose codes must not move
         codes |= {value: code for code, value in enumerate(unseen, start=len(codes))}
         dtype = pd.CategoricalDtype(list(codes), dtype.ordered)
-    categorical = pd.Categorical.from_codes([codes.get(value, -1) for value in values], dtype=dtype)
-    return pd.Series(categorical, index=column.index)
+    positions = _each_cell(lambda value: codes.get(value, -1), values, np.intp)
+    return pd.Series(pd.Categorical.from_codes(positions, dtype=dtype), index=column.index)
 
 
 def _truths(column: pd.Series, spec: Spec) -> pd.Series:

@@ -4,10 +4,12 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config.named_code import names_code
 from mlflow_tune.project.config.schema import Config, SearchKeys
-from mlflow_tune.project.data.dataset import load_dataset
+from mlflow_tune.project.data.dataset import identifier_columns, load_dataset
 from mlflow_tune.project.data.rows import Rows
 from mlflow_tune.project.data.splits import make_folds, split_holdout
 from mlflow_tune.project.presets import Task
@@ -36,6 +38,8 @@ class Plan:
     scoring: ScoringPlan
     searches: dict[str, Any]  # unfitted
     notes: tuple[str, ...]
+    identifiers: tuple[str, ...]
+    holdout_table: pd.DataFrame | None  # the holdout's rows, with every column of the file
 
 
 def with_seed(config: Config) -> Config:
@@ -71,7 +75,9 @@ def make_plan(config: Config) -> Plan:
             raise InputError(f"In the search {name}: {error}") from None
     notes = (*dataset.notes, *scoring.notes)
     config = config.but(searches=specs)
-    return Plan(config, dataset.rows, train, holdout, folds, scoring, searches, notes)
+    ids = tuple(identifier_columns(dataset))
+    held = dataset.table.loc[holdout.y.index] if holdout else None
+    return Plan(config, dataset.rows, train, holdout, folds, scoring, searches, notes, ids, held)
 
 
 def _with_preprocessing_decided(config: Config, data: Rows) -> Config:

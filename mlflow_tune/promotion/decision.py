@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
+from mlflow_tune.evaluation.side_by_side import SideBySide
 from mlflow_tune.records import (
     Estimate,
     Interface,
     Scoring,
     SearchRecord,
+    Training,
 )
 from mlflow_tune.report.wording import listed, number, readable
 
@@ -23,24 +25,6 @@ _ONE_SIDED = 1.645 / 1.96  # of the two-sided margin
 
 class Unfair(Exception):
     """Raised when some evidence cannot be used. The message says why, as a sentence."""
-
-
-@dataclass(frozen=True)
-class Training:
-    """Says which rows a version from `run` learnt from. The version stores this, and no row."""
-
-    run_id: str  # of the outer run
-    config: Mapping[str, Any]  # the keys that decide how the table is read and split
-    split_digest: str  # of the file, and of the row numbers on each side of the holdout
-    holdout_size: float
-    target: str
-    key: str | None = None
-    groups: str | None = None
-    time: str | None = None
-    cutoff: str | float | None = None  # the last time before the holdout
-    last_time: str | float | None = None  # the last time that the registered model learnt from
-    refit_on_all: bool = False
-    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -86,11 +70,12 @@ class Evidence:
     notes: tuple[str, ...] = ()
     # The same by each other scorer that matters; None for one that this evidence cannot give.
     checks: Mapping[str, "Evidence | None"] = field(default_factory=dict)
+    side_by_side: SideBySide | None = None  # where there were rows to score both on
 
     def completed_by(self, other: "Evidence") -> "Evidence":
         """Return this evidence, with the checks that it lacks taken from `other`."""
         checks = {name: found or other.checks.get(name) for name, found in self.checks.items()}
-        return replace(self, checks=checks)
+        return replace(self, checks=checks, side_by_side=self.side_by_side or other.side_by_side)
 
     @property
     def is_clear_loss(self) -> bool:

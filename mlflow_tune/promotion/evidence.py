@@ -1,16 +1,20 @@
 """Chooses the evidence that is fair to both versions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mlflow_tune.errors import InputError
+from mlflow_tune.evaluation.new_rows import read_labelled, reading_of, with_columns_for
 from mlflow_tune.project.data.rows import Rows
 from mlflow_tune.project.tables import ReadOptions
-from mlflow_tune.promotion.decision import Evidence, Kind, Training, Unfair, Version
-from mlflow_tune.promotion.evidence_rows import read_evidence_file, with_columns_for
+from mlflow_tune.promotion.decision import Evidence, Kind, Unfair, Version
 from mlflow_tune.promotion.rescoring import (
+    LoadedVersion,
+    both_on,
     enough_rows,
     load,
     scored,
@@ -19,6 +23,7 @@ from mlflow_tune.promotion.rescoring import (
 )
 from mlflow_tune.promotion.stored_scores import on_folds, on_stored_holdout, refit_notes
 from mlflow_tune.promotion.training_split import TableSplit, unseen_rows
+from mlflow_tune.records import Training
 from mlflow_tune.tracking.store import Store
 
 _ROWS_OF: dict[Kind, str] = {
@@ -57,7 +62,12 @@ def from_records(
         raise Unfair(
             reason if champion or challenger.training else "No constant was scored beside it."
         )
-    return _checked(found, (challenger, champion), reason)
+    found = _checked(found, (challenger, champion), reason)
+    if found.side_by_side is None and challenger.training and champion and champion.training:
+        with suppress(Unfair, InputError):  # stored scores decide, but only rows show the segments
+            _, loaded, rows, _, _ = _held_out_from_both(store, challenger, champion, split)
+            found = replace(found, side_by_side=both_on(rows, loaded))
+    return found
 
 
 def _settles(evidence: Evidence, champion: Version | None) -> bool:
@@ -86,6 +96,15 @@ def _on_newer_table(
 ) -> Evidence | None:
     if challenger.training is None or (champion and champion.training is None):
         return None
+    kind, loaded, rows, known_y, notes = _held_out_from_both(store, challenger, champion, split)
+    return scored(kind, _ROWS_OF[kind], loaded, rows, known_y, notes)
+
+
+def _held_out_from_both(
+    store: Store, challenger: Version, champion: Version | None, split: TableSplit | None
+) -> tuple[Kind, list[LoadedVersion], Rows, Any, list[str]]:
+    """Return the kind of evidence, the models, the fair rows, the training target and notes."""
+    assert challenger.training
     both = [each for each in (challenger, champion) if each]
     split = split or _read_again(max(both, key=lambda each: each.number))
     kind, rows = fair_rows(split, challenger.training, champion.training if champion else None)
@@ -95,7 +114,7 @@ def _on_newer_table(
     # Keys that were numbered anew, or rows whose time was updated, would get past the rule.
     rows, notes = without_seen_rows(rows, loaded, refuse=False)
     notes += refit_notes(*held_out)
-    return scored(kind, _ROWS_OF[kind], loaded, rows, split.train.y, notes)
+    return kind, loaded, rows, split.train.y, notes
 
 
 def _read_again(version: Version) -> TableSplit:
@@ -128,9 +147,8 @@ def from_file(
     trainings = [each.version.training for each in loaded if each.version.training]
     if len({each.target for each in trainings}) > 1:
         raise Unfair("They predict different columns.")
-    rows, notes = read_evidence_file(
-        path, [each.model for each in loaded], trainings, target, options
-    )
+    data = reading_of(path, next(iter(trainings), None), options)
+    rows, notes = read_labelled(data, [each.model for each in loaded], trainings, target)
     try:
         for each in loaded:
             each.features(rows)

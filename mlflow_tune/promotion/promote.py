@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.errors import InputError, StoreError, TuneError
+from mlflow_tune.plain_text import for_json
 from mlflow_tune.project.tables import ReadOptions
 from mlflow_tune.promotion import evidence, versions
 from mlflow_tune.promotion.attempt_record import (
@@ -33,6 +34,7 @@ from mlflow_tune.promotion.promotion_page import promotion_page
 from mlflow_tune.report.page import Page
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.tracking import models, names
+from mlflow_tune.tracking.experiments import if_active
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.publish import publish
 from mlflow_tune.tracking.registry import check_names
@@ -98,11 +100,13 @@ class Promotion(ShownResult):
             `previous_champion`, `champion`, `evidence`, `scoring`, `notes`, `challenger_score`,
             `champion_score`, `gain`, `gain_low` and `gain_high`. Scores keep scikit-learn's sign,
             and one that is missing or not finite is None. Before a first champion,
-            `champion_score` is that of a constant prediction.
+            `champion_score` is that of a constant prediction. `side_by_side` has both versions'
+            usual `scores` and the segments in which the challenger is `worse`, or is None.
         """
         decision = self.decision
         before = decision.champion.number if decision.champion else None
         scores = metrics_of(decision.evidence)
+        both = decision.evidence.side_by_side if decision.evidence else None
         return {
             "promoted": self.promoted,
             "would_promote": decision.moves,
@@ -116,6 +120,7 @@ class Promotion(ShownResult):
             "evidence": decision.evidence.kind if decision.evidence else None,
             "scoring": decision.evidence.scoring.name if decision.evidence else None,
             "notes": list(decision.evidence.notes) if decision.evidence else [],
+            "side_by_side": for_json(asdict(both)) if both else None,
             **{name: scores.get(name) for name in METRICS},
         }
 
@@ -283,7 +288,7 @@ def _carry_out(
         f"promote {challenger.name} v{challenger.number}",
         role="promotion",
         tracking_uri=store,
-        experiment_id=_live_experiment(store, challenger),
+        experiment_id=if_active(store, challenger.record),
         tags=subject_tags(decision),
     ) as run:
         if not run.settle():  # no alias moves without a run that says why
@@ -302,10 +307,3 @@ def _carry_out(
         publish(run, page, f"{page.headline}. {forced}{decision.reason}")
         tell_the_registry(run, decision, f"{now:%Y-%m-%d}")
         return Promotion(decision, page, store, run.id)
-
-
-def _live_experiment(store: Store, version: Version) -> str | None:
-    if version.record is None:
-        return None
-    experiment = store.client.get_experiment(version.record.experiment_id)
-    return experiment.experiment_id if experiment.lifecycle_stage == "active" else None

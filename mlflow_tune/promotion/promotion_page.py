@@ -4,16 +4,21 @@ import math
 import shlex
 from collections.abc import Iterator
 
+from mlflow_tune.evaluation.segments import segment_text
+from mlflow_tune.evaluation.side_by_side import SideBySide
+from mlflow_tune.evaluation.slicing import value_text
+from mlflow_tune.evaluation.usual_scores import ERRORS
 from mlflow_tune.plain_text import shortened
 from mlflow_tune.promotion.decision import CONSTANT, Decision, Evidence, Version
 from mlflow_tune.report import routes
 from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Code, Findings, Link, Page, Paragraph, TableBlock, Tone
 from mlflow_tune.report.search_words import search_link
-from mlflow_tune.report.wording import Finding, metric_label, number, readable
+from mlflow_tune.report.wording import Finding, counted, metric_label, number, readable, share
 from mlflow_tune.tracking.store import Store
 
 _TONES: dict[str, Tone] = {"promoted": "good", "kept": "neutral"}
+_MOST_SEGMENTS = 3
 
 
 def promotion_page(decision: Decision, store: Store, *, attempt: str) -> Page:
@@ -22,6 +27,7 @@ def promotion_page(decision: Decision, store: Store, *, attempt: str) -> Page:
     blocks: list[Block] = [
         reason_of(decision),
         *evidence_of(decision),
+        *_side_by_side(decision),
         Paragraph.of(attempt or "This was a dry run: nothing was changed or recorded."),
         *(how_to_roll_back(decision, store) if attempt else ()),
     ]
@@ -83,8 +89,38 @@ def evidence_of(decision: Decision) -> Iterator[Block]:
     checks = {each.scoring.name: each for each in evidence.checks.values() if each}
     if rows := [_check_row(each) for each in checks.values()]:
         yield TableBlock(["also scored by", "challenger", "champion", "clearly worse"], rows)
-    if evidence.notes:
-        yield Findings([Finding(note) for note in evidence.notes])
+    if findings := [*_worse_segments(evidence.side_by_side), *map(Finding, evidence.notes)]:
+        yield Findings(findings)
+
+
+def _worse_segments(both: SideBySide | None) -> Iterator[Finding]:
+    for each in both.worse[:_MOST_SEGMENTS] if both else ():
+        verb, spell = ("wrong on", share) if both and both.are_classes else ("off by", number)
+        yield Finding(
+            f"Where {segment_text(each.column, each.value)} ({counted(each.rows, 'row')}), the "
+            f"challenger is clearly worse: it is {verb} {spell(each.challenger_error)}, and the "
+            f"champion {verb} {spell(each.champion_error)}.",
+            warning=True,
+        )
+
+
+def _side_by_side(decision: Decision) -> Iterator[Block]:
+    if not (decision.evidence and decision.champion):
+        return
+    if (both := decision.evidence.side_by_side) is None:
+        yield Paragraph.of("No segments were compared, as that takes rows that are new to both.")
+        return
+    rows = [
+        [name + " (lower is better)" * (name in ERRORS), *scores]
+        for name, scores in both.scores.items()
+    ]
+    yield TableBlock([f"on the same {both.rows:,} rows", "challenger", "champion"], rows)
+    words = [] if both.positive is None else [f"The positive class is {value_text(both.positive)}."]
+    if not both.worse:
+        words.append("The challenger is not clearly worse in any segment.")
+    elif (more := len(both.worse) - _MOST_SEGMENTS) > 0:
+        words.append(f"--json lists {counted(more, 'more segment')} in which it is worse.")
+    yield from [Paragraph.of(" ".join(words))] * bool(words)
 
 
 def _check_row(check: Evidence) -> list[object]:

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from mlflow_tune.errors import StoreError, TuneError
+from mlflow_tune.evaluation.new_rows import config_of, in_trained_groups
+from mlflow_tune.evaluation.scores import listed_scorers, positive_class
+from mlflow_tune.evaluation.side_by_side import SideBySide, side_by_side
 from mlflow_tune.packaging.folder import StoredModel
 from mlflow_tune.project.data.rows import Rows
 from mlflow_tune.promotion import versions
-from mlflow_tune.promotion.decision import Evidence, Kind, Training, Unfair, Version
-from mlflow_tune.promotion.evidence_rows import features_for
+from mlflow_tune.promotion.decision import Evidence, Kind, Unfair, Version
 from mlflow_tune.promotion.stored_scores import paired_gain
-from mlflow_tune.records import Scoring
+from mlflow_tune.records import Scoring, Training
 from mlflow_tune.report.wording import counted
 from mlflow_tune.search.baseline import Scores, best_constant
 from mlflow_tune.search.resampling import score_resampled
 from mlflow_tune.search.scorer_identity import describe_scorer, threshold_scorer
-from mlflow_tune.seen import fingerprints
 from mlflow_tune.seen.seen_rows import FEWEST_ROWS, SeenRows
 from mlflow_tune.tracking.models import fetch_model, fetch_seen_rows
 from mlflow_tune.tracking.store import Store
@@ -39,7 +40,7 @@ class LoadedVersion:
 
     def features(self, rows: Rows) -> Any:
         try:
-            return features_for(self.model, rows.X)
+            return self.model.features(rows.X)
         except ValueError as error:
             raise Unfair(f"Version {self.version.number} cannot read the rows: {error}") from None
 
@@ -87,12 +88,12 @@ def without_seen_groups(
     for training in trainings:
         if training.groups is None or training.groups not in rows.X:
             continue
-        if (trained := versions.read_trained_groups(store, training)) is None:
+        if (trained := in_trained_groups(store, training, rows.X[training.groups])) is None:
             notes.append(
                 f"Nothing tells which {training.groups!r} values were trained on any more."
             )
         else:
-            seen |= fingerprints.keys_among(rows.X[training.groups], trained)
+            seen |= trained
     if seen.any():
         notes.append(f"Left out {counted(seen.sum(), 'row')} of groups that were trained on.")
     return enough_rows(rows.take(~seen)), notes
@@ -139,7 +140,23 @@ def scored(
         checks[name] = None
         with suppress(Unfair):
             checks[name] = paired(*other)
-    return replace(paired(scorer, scoring), notes=tuple(notes), checks=checks)
+    found = replace(paired(scorer, scoring), notes=tuple(notes), checks=checks)
+    return replace(found, side_by_side=both_on(rows, loaded))
+
+
+def both_on(rows: Rows, loaded: Sequence[LoadedVersion]) -> SideBySide | None:
+    """Set two versions side by side, if the usual scores suit them."""
+    with suppress(Exception):  # it only adds to the report, so it must not stop the decision
+        challenger, champion = loaded
+        scorers = listed_scorers(challenger.model, challenger.version.record)
+        training = challenger.version.training
+        chosen = config_of(training).data.positive if training else None
+        positive = positive_class(challenger.model.estimator, scorers, rows.y, chosen)
+        ours, theirs = (
+            (each.model.estimator, each.features(rows)) for each in (challenger, champion)
+        )
+        return side_by_side(ours, theirs, rows, positive)
+    return None
 
 
 def check_same_classes(*known: Any) -> None:

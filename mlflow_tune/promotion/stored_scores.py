@@ -6,8 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mlflow_tune.promotion.decision import Evidence, Training, Version
-from mlflow_tune.records import Estimate, Holdout, HoldoutScore, Scoring, SearchRecord, Setup
+from mlflow_tune.promotion.decision import Evidence, Version
+from mlflow_tune.records import (
+    Estimate,
+    Holdout,
+    HoldoutScore,
+    Scoring,
+    SearchRecord,
+    Setup,
+    Training,
+)
 from mlflow_tune.stats.intervals import corrected_difference, percentile_interval
 
 

@@ -8,12 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mlflow_tune.digests import digest
+from mlflow_tune.evaluation.new_rows import config_of
 from mlflow_tune.project.config.schema import Config
 from mlflow_tune.project.data.dataset import load_dataset
 from mlflow_tune.project.data.rows import Rows
 from mlflow_tune.project.data.sources import source_checksum
 from mlflow_tune.project.data.splits import gap_length, in_keyed_holdout, split_holdout
-from mlflow_tune.promotion.decision import Kind, Training, Unfair
+from mlflow_tune.promotion.decision import Kind, Unfair
+from mlflow_tune.records import Training
 
 _SPLITTING_KEYS = {"data", "holdout", "cv", "seed"}
 
@@ -55,10 +57,6 @@ class TableSplit:
             refit_on_all=last_side is not train,
             threshold=threshold,
         )
-
-
-def config_of(training: Training) -> Config:
-    return Config.model_validate(training.config)
 
 
 def _latest(times: pd.Series | None) -> Any:

@@ -1,50 +1,21 @@
 """Registered versions as promotion sees them, and the few changes that it makes to them."""
 
-import io
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
 from typing import Any
 
-import numpy as np
-from mlflow.exceptions import MlflowException
-
-from mlflow_tune.errors import InputError, unknown
-from mlflow_tune.promotion.decision import Training, Version
-from mlflow_tune.records import SearchRecord
-from mlflow_tune.seen.fingerprints import Hashes
+from mlflow_tune.errors import InputError
+from mlflow_tune.promotion.decision import Version
 from mlflow_tune.stats.intervals import distinct_results
-from mlflow_tune.tracking import codec, names, reader
-from mlflow_tune.tracking.failures import is_missing
-from mlflow_tune.tracking.open_run import OpenRun
-from mlflow_tune.tracking.queries import get_artifact, get_run
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.queries import aliases, find_version, known_aliases
 from mlflow_tune.tracking.registry import add_line
 from mlflow_tune.tracking.store import Store
+from mlflow_tune.tracking.trainings import read_record, read_training
 
 _ABANDONED_SECONDS = 60.0
-
-
-def training_tags(training: Training) -> dict[str, str]:
-    tags = {
-        names.OUTER_RUN_ID: training.run_id,
-        names.REFIT_ON: "all" if training.refit_on_all else "train",
-    }
-    if training.threshold is not None:
-        tags[names.THRESHOLD] = str(training.threshold)
-    return tags | codec.to_tags(names.TRAINING, asdict(training))
-
-
-def aliases(store: Store, name: str) -> dict[str, int] | None:
-    """Return the version number of each alias, or None if no model has this name."""
-    try:
-        model = store.client.get_registered_model(name)
-    except MlflowException as error:
-        if is_missing(error):
-            return None
-        raise
-    return {alias: int(number) for alias, number in model.aliases.items()}
 
 
 def find_champion(store: Store, name: str) -> Version | None:
@@ -54,37 +25,17 @@ def find_champion(store: Store, name: str) -> Version | None:
 
 def find_challenger(store: Store, name: str, number: int | None) -> Version:
     """Return the version `number` or, without one, the version with the alias `challenger`."""
-    known = aliases(store, name)
-    if known is None:
-        models = [each.name for each in store.client.search_registered_models(max_results=1000)]
-        if models:
-            raise unknown("registered model", name, models)
-        raise InputError(f"{store.public_uri} has no registered models. Check the tracking URI.")
+    known = known_aliases(store, name)
     if number is None and names.CHALLENGER not in known:
         raise InputError(f"No version of {name!r} is the challenger. Name one with --version N.")
     return _read(store, name, known[names.CHALLENGER] if number is None else number)
 
 
 def _read(store: Store, name: str, number: int) -> Version:
-    try:
-        tags = store.client.get_model_version(name, str(number)).tags
-    except MlflowException as error:
-        if is_missing(error) or error.error_code == "INVALID_PARAMETER_VALUE":
-            raise InputError(f"{name!r} has no version {number}. Check --version.") from None
-        raise
-    stored = codec.from_tags(names.TRAINING, tags)
-    known = {field.name for field in fields(Training)}
-    training = stored and Training(**{key: stored[key] for key in known & stored.keys()})
-    record = _record(store, tags)
+    tags = find_version(store, name, number, "--version").tags
+    record, training = read_record(store, tags.get(names.SEARCH_RUN_ID)), read_training(tags)
     chosen_from = tags.get(names.CHOSEN_FROM) or distinct_results([record] if record else [])
     return Version(name, number, record, training, max(1, int(chosen_from)))
-
-
-def _record(store: Store, tags: Mapping[str, str]) -> SearchRecord | None:
-    """Read the record of a version's search, even a deleted one that the store still keeps."""
-    run_id = tags.get(names.SEARCH_RUN_ID)
-    run = get_run(store, run_id) if run_id else None
-    return reader.read_search(store, run).record if run else None
 
 
 def held_out_uri(store: Store, version: Version) -> str:
@@ -102,17 +53,6 @@ def held_out_uri(store: Store, version: Version) -> str:
     if not earlier:
         raise InputError(f"The model of {version} from before its refit has been deleted.")
     return f"models:/{max(earlier, key=lambda each: each.creation_timestamp).model_id}"
-
-
-def write_trained_groups(run: OpenRun, groups: Hashes) -> None:
-    content = io.BytesIO()
-    np.save(content, np.unique(groups))
-    run.attach(names.GROUPS_FILE, content.getvalue())
-
-
-def read_trained_groups(store: Store, training: Training) -> Hashes | None:
-    content = get_artifact(store, training.run_id, names.GROUPS_FILE)
-    return np.load(io.BytesIO(content)) if content else None
 
 
 def make_champion(store: Store, version: Version, instead_of: Version | None, run_id: str) -> bool:

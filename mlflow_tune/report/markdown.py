@@ -23,13 +23,13 @@ _LIMIT = 7800  # MLflow cuts a tag at 8,000 characters; the ids of undelivered r
 _CUT = "\n\n*There is more than a description can hold.*"
 
 
-def to_markdown(page: Page, experiment_id: str = "", run_id: str = "") -> str:
+def to_markdown(page: Page, experiment_id: str = "", run_id: str = "", file: str = REPORT) -> str:
     """Render a page's summary, in as many whole lines as a description can hold.
 
     With `run_id`, it shows the pictures and links to the report among that run's artifacts.
     """
     # The link goes on top, since the UI folds away all but a description's first lines.
-    report = _part(Link.to_run("full report", experiment_id, f"{run_id}/artifacts/{REPORT}"))
+    report = _part(Link.to_run("full report", experiment_id, f"{run_id}/artifacts/{file}"))
     headline = escape.markdown(shortened(page.headline, 500)) + (f" · {report}" if run_id else "")
     return within(_LIMIT, f"### {headline}\n\n{as_markdown(page.summary, run_id)}")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from mlflow_tune.report import routes
 from mlflow_tune.report.wording import Finding as Finding
-from mlflow_tune.report.wording import number
+from mlflow_tune.report.wording import number, share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +50,10 @@ class Cell:
             return cls(str(value))
         text = f"{value:,}" if isinstance(value, Integral) else number(float(value))
         return cls(text, float(value))
+
+    @classmethod
+    def of_share(cls, value: float) -> "Cell":
+        return cls(share(value), value)
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
 from mlflow_tune.plain_text import shortened
@@ -111,3 +112,9 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
     axis.set_major_locator(LogLocator(subs=tuple(steps), numticks=most + 2))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def round_steps(low: float, high: float, most: int = 10) -> Any:
+    """Return up to about `most` round numbers, evenly spaced, that span a range."""
+    steps = MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return np.array([float(f"{step:.12g}") for step in steps])

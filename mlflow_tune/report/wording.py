@@ -30,6 +30,15 @@ def number(value: float) -> str:
     return f"{value:.4f}" if value == 0 or 0.001 <= abs(value) < 10 else f"{value:.4g}"
 
 
+def share(value: float) -> str:
+    """Format a share as a percentage that reads as none or all only if it is."""
+    if math.isnan(value):
+        return "–"
+    if 0 < min(value, 1 - value) < 0.001:
+        return "under 0.1%" if value < 0.5 else "over 99.9%"
+    return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.1 else f"{value:.0%}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"

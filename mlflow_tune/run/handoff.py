@@ -2,25 +2,27 @@
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mlflow_tune.digests import digest
 from mlflow_tune.engine.work import Terms
 from mlflow_tune.errors import InputError
+from mlflow_tune.evaluation.new_rows import with_columns_for
 from mlflow_tune.options import SearchOptions
 from mlflow_tune.packaging.folder import class_names
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.plan_summary import notes_text
 from mlflow_tune.promotion import evidence, rescoring, versions
 from mlflow_tune.promotion.decision import Rules, Unfair, Version
-from mlflow_tune.promotion.evidence_rows import with_columns_for
 from mlflow_tune.promotion.promote import FIX, Promotion, attempt
 from mlflow_tune.promotion.stored_scores import same_task, shares_folds
 from mlflow_tune.promotion.training_split import TableSplit
 from mlflow_tune.records import Setup
 from mlflow_tune.report.page import Block, Link, Paragraph
 from mlflow_tune.report.wording import number
+from mlflow_tune.run.tuning import FinalTouches
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.search.search_setup import describe
 from mlflow_tune.search.seeds import unseeded
@@ -29,6 +31,7 @@ from mlflow_tune.seen import fingerprints
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.open_run import OpenRun, tag_texts
 from mlflow_tune.tracking.store import Store
+from mlflow_tune.tracking.trainings import training_tags, write_trained_groups
 
 
 def champion_to_beat(plan: Plan, model_name: str, store: Store) -> Version | None:
@@ -87,25 +90,26 @@ def register_winner(
     winner: FinishedSearch,
     plan: Plan,
     model_name: str,
-    *,
-    threshold: float | None = None,
+    touches: FinalTouches,
 ) -> int | None:
     """Register the winner with all that a later promotion, or a reader months on, will need."""
-    training = _split(plan).training(run.id, threshold)
+    threshold = touches.threshold
+    training = replace(_split(plan).training(run.id, threshold), identifiers=plan.identifiers)
     trained = plan.data if training.refit_on_all else plan.train
     if trained.groups is not None:
-        versions.write_trained_groups(run, fingerprints.of_keys(trained.groups))
+        write_trained_groups(run, fingerprints.of_keys(trained.groups))
     description = describe_version(
         winner.record,
         class_names(winner.best_estimator_),
         model_name,
         winner.source,
+        report=touches.report.blocks if touches.report else (),
         notes=list(_notes(run, plan, threshold, training.refit_on_all)),
         command=shlex.join(
             ["mlflow-tune", "run", f"runs:/{run.id}/config.yaml", *run.store.as_option()]
         ),
     )
-    tags = versions.training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})
+    tags = training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})
     return winner.register(model_name, tags=tags, description=description)
 
 

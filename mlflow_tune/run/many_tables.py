@@ -110,11 +110,12 @@ def _tune(
         _log.info("  %s", note)
     run, searches = progress.run, fit_searches(progress, plan, resumed, name)
     if winner := pick_winner(searches):
-        threshold = finish_winner(run, winner, plan)
+        report_run = run.other(winner.run_id_) if plan.config.register_as else None
+        touches = finish_winner(run, winner, plan, report_run=report_run)
         if plan.config.register_as:
             model_name = _model_name(plan.config, name)
             plan = replace(plan, config=plan.config.but(register_as=model_name))
-            register_winner(run, winner, plan, model_name, threshold=threshold)
+            register_winner(run, winner, plan, model_name, touches)
     version = winner.model_version_ if winner else None
     own = {"run_id": run.id, "name": name, "rows": len(plan.data), "model_version": version}
     return searches, Comparison(searches).to_json() | own

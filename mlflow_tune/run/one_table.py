@@ -15,7 +15,7 @@ from mlflow_tune.run.outer_run import outer_run
 from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
 from mlflow_tune.run.run_request import RunRequest, with_names
 from mlflow_tune.run.run_result import RunResult, closing_lines
-from mlflow_tune.run.tuning import finish_winner, fit_searches
+from mlflow_tune.run.tuning import FinalTouches, finish_winner, fit_searches
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.store import Store
 
@@ -37,16 +37,19 @@ def run_table(request: RunRequest) -> RunResult:
         run.log(tags={names.NOTES: notes_text(plan)})
         searches = fit_searches(progress, plan, resumed)
         winner = pick_winner(searches)
-        threshold = finish_winner(run, winner, plan) if winner else None
+        touches = FinalTouches(None, None)
+        if winner:
+            file = request.save_holdout
+            touches = finish_winner(run, winner, plan, report_run=run, holdout_file=file)
         if winner and name:
-            version = register_winner(run, winner, plan, name, threshold=threshold)
+            version = register_winner(run, winner, plan, name, touches)
         try:
             if request.promote and name and version:
                 promotion = promote_own(name, version, plan, store, request.allow_new_inputs)
         finally:  # the report is kept even if the promotion fails
             progress.stop()
             advice, can_tell = top_advice(winner, searches) if winner else (None, False)
-            outcome = outcome_of(plan, winner, threshold, promotion)
+            outcome = outcome_of(plan, winner, touches, promotion)
             outcome = replace(outcome, advice=advice) if advice and can_tell else outcome
             comparison = compare_in(run, searches, outcome)
         if winner is None:
@@ -54,7 +57,8 @@ def run_table(request: RunRequest) -> RunResult:
 
     model_uri = f"models:/{name}/{version}" if version else winner.model_uri_ if winner else None
     facts = comparison.to_json() | plan_facts(plan) | {"run_id": run.id, "advice": advice}
-    facts |= {"threshold": threshold, "model_uri": model_uri, "model_version": version}
+    facts |= {"threshold": touches.threshold, "model_uri": model_uri, "model_version": version}
+    facts["evaluation"] = touches.report.facts if touches.report else None
     if request.promote:
         facts["promoted"] = bool(promotion and promotion.promoted)
         facts["promotion"] = promotion.to_json() if promotion else None

@@ -9,23 +9,28 @@ from mlflow_tune.project.plan import Plan
 from mlflow_tune.promotion import promotion_page
 from mlflow_tune.promotion.decision import Decision
 from mlflow_tune.promotion.promote import Promotion
-from mlflow_tune.promotion.versions import aliases
 from mlflow_tune.report.page import Heading
 from mlflow_tune.report.wording import number
+from mlflow_tune.run.tuning import FinalTouches
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.tracking import names
+from mlflow_tune.tracking.queries import aliases
 from mlflow_tune.tracking.store import Store
 
 
 def outcome_of(
     plan: Plan,
     winner: FinishedSearch | None,
-    threshold: float | None,
+    touches: FinalTouches,
     promotion: Promotion | None,
 ) -> Outcome:
     """Sum up a run that has registered and promoted as it was asked to."""
+    threshold, report = touches.threshold, touches.report.blocks if touches.report else ()
     tuned = "" if threshold is None else f"{number(threshold)}, tuned for {plan.config.threshold}"
-    outcome, name = Outcome(threshold=tuned, notes=plan.notes), plan.config.register_as
+    outcome, name = (
+        Outcome(threshold=tuned, report=report, notes=plan.notes),
+        plan.config.register_as,
+    )
     if winner is None:
         return outcome
     if not name:

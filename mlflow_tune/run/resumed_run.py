@@ -27,6 +27,7 @@ _MAY_CHANGE = {
     "jobs",
     "time_budget",
     "code",
+    "segments",
     "path",
     "each",
 }

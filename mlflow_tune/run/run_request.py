@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow_tune.errors import InputError
+from mlflow_tune.evaluation.prediction_file import check_destination
 from mlflow_tune.project.config.schema import Config
 from mlflow_tune.project.data.sources import source_name
 from mlflow_tune.tracking.experiments import check_experiment_name
@@ -19,6 +20,14 @@ class RunRequest:
     dask: str | None = None
     command: str = "mlflow-tune run"  # as a shell would take it, for the hint on how to resume
     allow_new_inputs: bool = False
+    save_holdout: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.save_holdout is None:
+            return
+        if self.config.data.each or not self.config.holdout.size:
+            raise InputError("--save-holdout needs one table, and a holdout above 0.")
+        check_destination(self.save_holdout, Path(str(self.config.data.path)))
 
 
 def with_names(config: Config, *, promote: bool = False) -> Config:

@@ -1,6 +1,7 @@
 """One table's searches, and what then happens to their winner."""
 
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow_tune.options import options_of
@@ -8,6 +9,7 @@ from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.plan_summary import notes_text
 from mlflow_tune.project.weights import routing
 from mlflow_tune.run.final_model import refit_on_all_rows, with_tuned_threshold
+from mlflow_tune.run.model_report import ModelReport, report_on, save_holdout
 from mlflow_tune.run.progress_pages import RunProgress
 from mlflow_tune.run.resumed_run import ResumedRun
 from mlflow_tune.search.final_test import HeldOut
@@ -51,11 +53,24 @@ def fit_searches(
     return finished
 
 
-def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | None:
-    """Tune the winner's threshold, score the holdout and refit on all rows, as the plan asks.
+@dataclass(frozen=True)
+class FinalTouches:
+    threshold: float | None
+    report: ModelReport | None
 
-    They go in this order, so that the score is the shipped model's. Return the threshold, if one
-    was tuned.
+
+def finish_winner(
+    run: OpenRun,
+    winner: FinishedSearch,
+    plan: Plan,
+    *,
+    report_run: OpenRun | None,
+    holdout_file: Path | None = None,
+) -> FinalTouches:
+    """Tune the winner's threshold, test it on the holdout and refit it on all rows, as planned.
+
+    They go in this order, so that the test is the shipped model's, on rows that it has not seen.
+    The model report goes on `report_run`, if there is one.
     """
     threshold, holdout = None, plan.holdout
     with routing(plan.train.weights is not None):
@@ -70,6 +85,9 @@ def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | N
             winner.score_unseen(
                 HeldOut(holdout.X, holdout.y, groups=holdout.units, **holdout.fit_params)
             )
+        report = report_on(report_run, winner, plan) if report_run else None
+        if holdout_file:
+            save_holdout(winner, plan, holdout_file)
         if holdout and plan.config.refit_on == "all":
             winner.replace_model(
                 refit_on_all_rows(winner.best_estimator_, plan),
@@ -77,4 +95,4 @@ def finish_winner(run: OpenRun, winner: FinishedSearch, plan: Plan) -> float | N
                 plan.data.y,
                 "all-rows",
             )
-    return threshold
+    return FinalTouches(threshold, report)

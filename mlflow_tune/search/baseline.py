@@ -35,13 +35,13 @@ def best_constant(estimator: Any, y: Any, score: Callable[[Any], Scores]) -> Sco
     """Give each unfitted constant model to `score`, and return the best finite result."""
     tried = []
     with global_rng.leaving_no_trace():
-        for constant in _constants(estimator, y):
+        for constant in constants(estimator, y):
             with suppress(Exception):  # the user's scorer may need more than a constant can give
                 tried.append(score(constant))
     return max((each for each in tried if np.isfinite(each[0])), default=None, key=itemgetter(0))
 
 
-def _constants(estimator: Any, y: Any) -> Iterator[Any]:
+def constants(estimator: Any, y: Any) -> Iterator[Any]:
     """Yield models that ignore their input. Which does best depends on the metric."""
     if y is not None and is_regressor(estimator):
         yield from (DummyRegressor(strategy=each) for each in ("mean", "median"))

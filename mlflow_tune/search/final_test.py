@@ -13,10 +13,11 @@ from mlflow_tune.digests import digest
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.packaging.folder import StoredModel
 from mlflow_tune.records import Holdout, HoldoutScore, Scoring, SearchRecord, Untuned
-from mlflow_tune.search.resampling import score_resampled, take_rows
+from mlflow_tune.search.resampling import Positions, count_rows, score_resampled, take_rows
 from mlflow_tune.search.scorer_identity import describe_scorer, threshold_scorer
 from mlflow_tune.search.search_description import describe_search
 from mlflow_tune.seen.seen_rows import FEWEST_ROWS, SeenRows
+from mlflow_tune.seen.twins import Mask
 from mlflow_tune.stats.intervals import percentile_interval
 from mlflow_tune.tracking import layout, reader
 from mlflow_tune.tracking.open_run import OpenRun
@@ -35,22 +36,17 @@ class HeldOut:
     left_out: int = 0
 
     def __len__(self) -> int:
-        return int(self.X.shape[0] if hasattr(self.X, "shape") else len(self.X))
+        return count_rows(self.X)
 
     def unseen_by(self, model: StoredModel, seen: SeenRows) -> "HeldOut":
         """Return these rows without those that the model has seen. Refuse if too few remain."""
         features = self.X
         with suppress(ValueError, KeyError):  # scoring will say what is wrong with the columns
             features = model.prepare(self.X)
-        unseen = np.flatnonzero(~seen.among(features, self.y, model.estimator))
+        unseen = unseen_positions(seen.among(features, self.y, model.estimator), seen, features)
         if not (left_out := len(self) - len(unseen)):
             return self
         count = f"{left_out:,} of these {len(self):,} rows"
-        if len(unseen) < max(FEWEST_ROWS, len(self) / 10):
-            raise InputError(
-                f"The model was trained on {count}, and too few remain for a score. "
-                "Pass rows that were kept out of `fit`, and out of its evaluation sets."
-            )
         _log.warning("Left out %s, since the model was trained on them.", count)
         parts = (
             take_rows(part, unseen) for part in (self.X, self.y, self.sample_weight, self.groups)
@@ -104,6 +100,22 @@ class HeldOut:
         given = {"sample_weight": self.sample_weight, "groups": self.groups}
         value, resampled = score_resampled(model.estimator, scorer, self.X, self.y, **given)
         return HoldoutScore(scoring, value, tuple(map(float, resampled)))
+
+
+def unseen_positions(is_seen: Mask, seen: SeenRows, X: Any) -> Positions:
+    """Return the positions of the rows that are not seen. Refuse if they cannot give a score."""
+    unseen, fix = np.flatnonzero(~is_seen), "Pass rows that were kept out of `fit`"
+    if is_seen.any() and len(unseen) < max(FEWEST_ROWS, len(is_seen) / 10):
+        raise InputError(
+            f"The model was trained on {is_seen.sum():,} of these {len(is_seen):,} rows, and too "
+            f"few remain for a score. {fix}, and out of its evaluation sets."
+        )
+    if is_seen.sum() < len(seen.trained.rows) <= len(is_seen) and seen.trained.lies_in(X):
+        raise InputError(
+            "These rows include all that the model was trained on, and rows recur too often here "
+            f"to tell which those are. {fix}."
+        )
+    return unseen
 
 
 def log_holdout(run: OpenRun, record: SearchRecord, holdout: Holdout) -> SearchRecord:

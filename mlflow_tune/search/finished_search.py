@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlflow.entities import Run
+from sklearn.utils.metaestimators import available_if
 
 from mlflow_tune.digests import digest
 from mlflow_tune.errors import InputError
@@ -142,6 +143,53 @@ class FinishedSearch:
             If the search has no model, as with `refit=False`.
         """
         return self._model.loaded().estimator
+
+    def predict(self, X: Any) -> Any:
+        """Predict with the refit model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows like those that the search was fitted on. They are converted as the served model
+            would convert them.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions.
+        """
+        return self.best_estimator_.predict(self._model.loaded().features(X))
+
+    @available_if(lambda self: not self.has_model or self.best_estimator_.predict_proba)
+    def predict_proba(self, X: Any) -> Any:
+        """Give the refit model's probabilities, if it has any.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
+        return self.best_estimator_.predict_proba(self._model.loaded().features(X))
+
+    @property
+    def classes_(self) -> Any:
+        """Return the labels that the refit model predicts."""
+        return self.best_estimator_.classes_
+
+    @property
+    def has_model(self) -> bool:
+        """Return whether the search stored a model."""
+        return self._model_id is not None
+
+    @property
+    def winning_model(self) -> tuple[WinningModel, str]:
+        """Return the holder of the model, and the model's id or, while it waits, its stand-in."""
+        return self._model, self._need_model()
 
     @property
     def model_uri_(self) -> str | None:

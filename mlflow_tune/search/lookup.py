@@ -89,7 +89,7 @@ def register(
     >>> register(tracked.run_id_, "iris")  # now models:/iris@challenger
     1
     """
-    return _one_search(search, tracking_uri).register(name, alias)
+    return one_search(search, tracking_uri).register(name, alias)
 
 
 def score_holdout(
@@ -140,10 +140,10 @@ def score_holdout(
     >>> round(score_holdout(tracked.run_id_, X_test, y_test), 2)
     0.97
     """
-    return _one_search(search, tracking_uri).score_holdout(X, y, **params)
+    return one_search(search, tracking_uri).score_holdout(X, y, **params)
 
 
-def _one_search(reference: Any, tracking_uri: str | None) -> FinishedSearch:
+def one_search(reference: Any, tracking_uri: str | None) -> FinishedSearch:
     searches = find_searches([reference], tracking_uri)
     if len(searches) > 1:
         choices = ", ".join(f"{each.run_id_} ({each.name})" for each in searches[:10])

@@ -33,20 +33,32 @@ def score_resampled(
     same rows are paired, even when they were computed months apart.
     """
     value = _score(scorer, model, X, y, sample_weight)
-    count = X.shape[0] if hasattr(X, "shape") else len(X)
-    score_rows = _scoring_of_rows(model, _by_metric(scorer, model), X, y, sample_weight)
+    score_rows = scoring_of_rows(model, scorer, X, y, sample_weight)
     # What a resample warns of or draws says nothing about the holdout itself.
     with global_rng.leaving_no_trace(), config_context(skip_parameter_validation=True):
         resampled = [
             value + (score_rows(rows) - value) * math.sqrt(share)
-            for rows, share in _resamples(count, groups)
+            for rows, share in resamples(count_rows(X), groups)
         ]
     return value, tuple(resampled)
 
 
-def _scoring_of_rows(
+def count_rows(X: Any) -> int:
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+
+
+def remembering(model: Any, X: Any) -> Any:
+    """Return a stand-in for the model that predicts `X` only once, however often it is asked."""
+    stand_in = _Remembered(model, X, lambda response: response)
+    stand_in.select(np.arange(count_rows(X)), X)
+    return stand_in
+
+
+def scoring_of_rows(
     model: Any, scorer: Any, X: Any, y: Any, weights: Any
 ) -> Callable[[Positions], float]:
+    """Return a function that scores some of the rows, or gives NaN. The model predicts once."""
+    scorer = by_metric(scorer, model)
     is_metric = scorer_parts(scorer) is not None  # it reads only the labels and the predictions
     remembered = _Remembered(model, X, _as_array if is_metric else lambda response: response)
     y = _as_array(y) if is_metric else y
@@ -74,13 +86,13 @@ def _score(scorer: Any, model: Any, X: Any, y: Any, sample_weight: Any) -> float
     return float(scorer(model, X, **weights) if y is None else scorer(model, X, y, **weights))
 
 
-def take_rows(values: Any, rows: Positions) -> Any:
+def take_rows(values: Any, rows: Positions | slice) -> Any:
     if values is None:
         return None
     return _safe_indexing(values.tocsr() if hasattr(values, "tocsr") else values, rows)
 
 
-def _by_metric(scorer: Any, model: Any) -> Any:
+def by_metric(scorer: Any, model: Any) -> Any:
     """Replace an estimator's own `score` with the metric behind it, where that is known.
 
     The method itself would predict again for each resample.
@@ -88,11 +100,11 @@ def _by_metric(scorer: Any, model: Any) -> Any:
     while isinstance(model, Pipeline):
         model = model[-1]
     names = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
-    name = names.get(getattr(type(model), "score", None))
+    name = names.get(getattr(model.__class__, "score", None))
     return get_scorer(name) if name and is_default_scorer(scorer) else scorer
 
 
-def _resamples(count: int, groups: Any) -> Iterator[tuple[Positions, float]]:
+def resamples(count: int, groups: Any) -> Iterator[tuple[Positions, float]]:
     """Yield the rows of each resample, and its size as a share of a full-size one."""
     unit = np.arange(count) if groups is None else _group_numbers(groups)
     by_unit, sizes = np.argsort(unit, kind="stable"), np.bincount(unit)
@@ -124,7 +136,7 @@ class _Remembered:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self._model)
+        return self._model.__class__  # type: ignore[no-any-return]
 
     def __getitem__(self, key: Any) -> Any:
         return self._model[key]

@@ -27,6 +27,7 @@ def describe_version(
     model_name: str,
     source: Mapping[str, str],
     *,
+    report: Sequence[Block] = (),
     notes: Sequence[Block] = (),
     command: str = "",
 ) -> str:
@@ -38,6 +39,8 @@ def describe_version(
     size = f"{data.rows:,} rows of {data.columns:,} columns{data.name and ' from '}{data.name}"
     blocks = [
         _what_it_is(record, classes),
+        *([_holdout(record, record.holdout, "Holdout")] if record.holdout else []),
+        *report,
         *_choice(record),
         Paragraph.of(f"{size}, digest {data.digest}.", label="Searched on"),
         Paragraph.of(_code(source), label="Code"),
@@ -66,8 +69,6 @@ def _what_it_is(record: SearchRecord, classes: Sequence[str]) -> Paragraph:
 
 def _choice(record: SearchRecord) -> Iterator[Block]:
     assert record.best
-    if record.holdout:
-        yield _holdout(record, record.holdout, "Holdout")
     yield Paragraph.of(
         candidate_link(record, record.best, f"#{record.best.index} "),
         f" was picked from {size_of(record)} in the search ",

@@ -62,7 +62,7 @@ def of_columns(table: Any) -> Iterator[Hashes]:
     """Return the hashes of a dense table's cells, column by column."""
     if isinstance(table, np.ndarray):
         return map(_of_numbers, table.reshape(len(table), -1).T)
-    return (_of_cells(column) for _, column in table.items())
+    return (of_cells(column) for _, column in table.items())
 
 
 def of_stored_cells(rows: Any) -> Hashes:
@@ -116,7 +116,7 @@ def _of_matrix(matrix: NDArray[Any]) -> Hashes:
     return hashes
 
 
-def _of_cells(column: pd.Series) -> Hashes:
+def of_cells(column: pd.Series) -> Hashes:
     if column.dtype.kind in "biuf":
         return _of_numbers(column.to_numpy(dtype=float, na_value=np.nan))
     if column.dtype.kind == "M":

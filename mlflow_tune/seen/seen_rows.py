@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlflow_tune.seen.profile import ColumnProfile, profile_from, profile_of, profile_text
 from mlflow_tune.seen.twins import Mask, SeenTable
 
 FEWEST_ROWS = 10  # that a model is scored on, once those that it has seen are left out
@@ -23,13 +24,14 @@ class SeenRows:
     # A row is the same row under a new id. These are the other columns, if there was an id.
     described_by: tuple[str, ...] = ()
     described: SeenTable | None = None
+    profile: tuple[ColumnProfile, ...] = ()  # of the training rows
 
     @classmethod
     def of(cls, X: Any, y: Any, fit_params: Mapping[str, Any]) -> "SeenRows":
         passed = (SeenTable.of(in_order_of(X, table)) for table in _tables_in(fit_params))
         names = _columns_beside_ids(X)
         described = SeenTable.of(X[list(names)], y) if names else None
-        return cls(SeenTable.of(X, y), tuple(passed), names, described)
+        return cls(SeenTable.of(X, y), tuple(passed), names, described, profile_of(X))
 
     def among(self, X: Any, y: Any, model: Any) -> Mask:
         """Return a mask of the rows that `model` has seen. `X` is given as `model` takes it."""
@@ -47,16 +49,19 @@ class SeenRows:
     def to_bytes(self) -> bytes:
         content, tables = io.BytesIO(), filter(None, (self.trained, *self.passed, self.described))
         arrays: list[Any] = [array for each in tables for array in (each.rows, each.expected)]
-        np.savez(content, np.array(self.described_by, dtype=str), *arrays)
+        profile = np.bytes_(profile_text(self.profile))
+        np.savez(content, np.array(self.described_by, dtype=str), *arrays, profile=profile)
         return content.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "SeenRows":
         with np.load(io.BytesIO(content)) as stored:
-            names, *arrays = stored.values()
+            parts = dict(stored)
+        profile = profile_from(bytes(parts.pop("profile", b"[]")).decode())
+        names, *arrays = parts.values()
         trained, *passed = map(SeenTable, arrays[::2], arrays[1::2])
         described = passed.pop() if len(names) else None
-        return cls(trained, tuple(passed), tuple(names.tolist()), described)
+        return cls(trained, tuple(passed), tuple(names.tolist()), described, profile)
 
 
 def _columns_beside_ids(X: Any) -> tuple[str, ...]:

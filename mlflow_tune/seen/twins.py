@@ -156,12 +156,15 @@ class SeenTable:
 
         Twins never explain an `X` that holds every one of these rows.
         """
+        matches = np.isin(fingerprints.of_rows(X), self.rows)
+        return int(matches.sum()) if self._are_too_many(matches) or self.lies_in(X) else 0
+
+    def lies_in(self, X: Any) -> bool:
+        """Return whether `X` holds every one of these rows, at least as often as this table."""
         rows = fingerprints.of_rows(X)
         distinct, counts = np.unique(self.rows, return_counts=True)
-        matches = np.isin(rows, distinct)
-        found = np.unique(rows[matches], return_counts=True)[1]
-        holds_all = len(found) == len(distinct) and bool((found >= counts).all())
-        return int(matches.sum()) if holds_all or self._are_too_many(matches) else 0
+        found = np.unique(rows[np.isin(rows, distinct)], return_counts=True)[1]
+        return len(found) == len(distinct) and bool((found >= counts).all())
 
     def _are_too_many(self, matches: Mask) -> bool:
         """Return whether more rows match than natural twins explain.

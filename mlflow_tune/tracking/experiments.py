@@ -5,6 +5,7 @@ import os
 from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import InputError
+from mlflow_tune.records import SearchRecord
 from mlflow_tune.tracking import mlflow_private
 from mlflow_tune.tracking.store import Store
 
@@ -47,3 +48,11 @@ def _create(store: Store, name: str) -> str:
         if experiment := store.client.get_experiment_by_name(name):
             return str(experiment.experiment_id)
         raise
+
+
+def if_active(store: Store, record: SearchRecord | None) -> str | None:
+    """Return the id of a search's experiment, unless there is no search or it has been deleted."""
+    if record is None:
+        return None
+    experiment = store.client.get_experiment(record.experiment_id)
+    return experiment.experiment_id if experiment.lifecycle_stage == "active" else None

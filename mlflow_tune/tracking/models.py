@@ -11,7 +11,13 @@ import numpy as np
 from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import TuneError
-from mlflow_tune.packaging.folder import StoredModel, read_classes, read_interface, read_model
+from mlflow_tune.packaging.folder import (
+    StoredModel,
+    read_classes,
+    read_interface,
+    read_model,
+    read_model_id,
+)
 from mlflow_tune.records import Interface
 from mlflow_tune.seen.seen_rows import SeenRows
 from mlflow_tune.seen.twins import SeenTable
@@ -36,6 +42,10 @@ def fetch_interface(store: Store, model_uri: str) -> Interface:
 
 def fetch_classes(store: Store, model_uri: str) -> list[str]:
     return _read(store, model_uri, "MLmodel", read_classes)
+
+
+def fetch_model_id(store: Store, model_uri: str) -> str | None:
+    return _read(store, model_uri, "MLmodel", read_model_id)
 
 
 def write_seen_rows(run: OpenRun, model_name: str, seen: SeenRows) -> None:

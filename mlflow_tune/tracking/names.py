@@ -19,6 +19,7 @@ DIRTY = "tune.dirty"
 SUMMARY = "tune.summary"  # a line for the experiment's description, on the runs that it lists
 RESUMED_RUN_ID = "tune.resumed_run_id"  # on a launcher's run that went on with another
 DATA_NAME = "tune.data"
+MODEL_URI = "tune.model_uri"  # on an evaluation
 
 STRATEGY = "tune.strategy"
 DATA_DIGEST = "tune.data_digest"
@@ -76,6 +77,7 @@ RESULTS_FILE = "cv_results.csv"
 TRACEBACK_FILE = "traceback.txt"
 CONFIG_FILE = "config.yaml"
 DATA_FILE = "data.json"
+MODEL_REPORT = "model.html"
 ANALYSIS_FILE = "analysis.json"
 SUGGESTED_SPACE_FILE = "suggested_space.yaml"
 GROUPS_FILE = "group_fingerprints.npy"

@@ -1,4 +1,4 @@
-"""Finds runs, their files and experiments in a store, reading every page of a long answer."""
+"""Finds runs, files, experiments and versions in a store, reading every page of an answer."""
 
 import re
 import tempfile
@@ -10,7 +10,7 @@ from typing import Any
 from mlflow.entities import Experiment, Run, ViewType
 from mlflow.exceptions import MlflowException
 
-from mlflow_tune.errors import InputError
+from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.tracking import names
 from mlflow_tune.tracking.delivery.tokens import key_of
 from mlflow_tune.tracking.failures import is_missing
@@ -83,6 +83,36 @@ def _answers_to(run: Run, reference: str) -> bool:
     is_key = key_of(reference) == run.data.tags.get(names.KEY)
     name = run.info.run_name
     return bool(is_prefix or is_key or reference in (name, names.undated(name)))
+
+
+def aliases(store: Store, name: str) -> dict[str, int] | None:
+    """Return the version number of each alias, or None if no model has this name."""
+    try:
+        model = store.client.get_registered_model(name)
+    except MlflowException as error:
+        if is_missing(error):
+            return None
+        raise
+    return {alias: int(number) for alias, number in model.aliases.items()}
+
+
+def known_aliases(store: Store, name: str) -> dict[str, int]:
+    """Return a registered model's aliases. Raise if no model has this name."""
+    if (known := aliases(store, name)) is not None:
+        return known
+    if models := [each.name for each in store.client.search_registered_models(max_results=1000)]:
+        raise unknown("registered model", name, models)
+    raise InputError(f"{store.public_uri} has no registered models. Check the tracking URI.")
+
+
+def find_version(store: Store, name: str, number: int, given_as: str) -> Any:
+    """Return a model's version. `given_as` says where the user gave a number that is wrong."""
+    try:
+        return store.client.get_model_version(name, str(number))
+    except MlflowException as error:
+        if is_missing(error) or error.error_code == "INVALID_PARAMETER_VALUE":
+            raise InputError(f"{name!r} has no version {number}. Check {given_as}.") from None
+        raise
 
 
 def _pages(search: Callable[..., Any]) -> Iterator[Any]:

@@ -11,7 +11,15 @@ from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.delivery.messages import CreateVersion, LogModel, RunData, TagVersions
+from mlflow_tune.tracking.delivery.messages import (
+    CreateVersion,
+    LogModel,
+    LogModelMetrics,
+    NoteEvaluation,
+    RunData,
+    TagVersions,
+)
+from mlflow_tune.tracking.delivery.tokens import is_token
 
 _REFUSED_IN_NAME = re.compile(r"[/:@\\\x00-\x1f]|^\.+")
 _RESERVED_ALIAS = re.compile(r"latest|v\d+", re.IGNORECASE)
@@ -61,6 +69,15 @@ def upload_model(client: Any, message: LogModel, folder: Path) -> str:
         client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
     client.set_tag(run_id, names.MODEL_ID, model.model_id, synchronous=True)
     return str(model.model_id)
+
+
+def log_model_metrics(client: Any, message: LogModelMetrics) -> None:
+    """Log the metrics that the run lacks, since some stores refuse a model's metric twice."""
+    model_id = None if is_token(message.model_id) else message.model_id
+    links = {"model_id": model_id, "dataset_name": message.data, "dataset_digest": message.digest}
+    stored = client.get_run(message.run).data.metrics
+    metrics = [Metric(*it, **links) for it in message.metrics if stored.get(it[0]) != it[1]]
+    client.log_batch(message.run, metrics=metrics, synchronous=True)
 
 
 def name_in_run(logged_model: Any) -> str:
@@ -142,13 +159,19 @@ def tag_versions(client: Any, message: TagVersions) -> None:
         add_line(client, version, message.line)
 
 
-def add_line(client: Any, version: Any, line: str) -> None:
+def note_evaluation(client: Any, message: NoteEvaluation) -> None:
+    label = message.line.partition(":")[0]
+    for version in _versions_of(client, message):
+        add_line(client, version, message.line, rf"\n\n{re.escape(label)}:.*")
+
+
+def add_line(client: Any, version: Any, line: str, instead_of: str = "") -> None:
     """Add a line to the end of a version's description, unless it is there or there is no room."""
-    before = version.description or ""
+    before = re.sub(instead_of, "", version.description or "")
     if not before.endswith(line) and len(after := f"{before}\n\n{line}") <= names.DESCRIPTION_LIMIT:
         client.update_model_version(version.name, version.version, after)
 
 
-def _versions_of(client: Any, message: CreateVersion | TagVersions) -> list[Any]:
+def _versions_of(client: Any, message: CreateVersion | TagVersions | NoteEvaluation) -> list[Any]:
     versions = client.search_model_versions(f"run_id = '{message.run}'")
     return [each for each in versions if each.tags.get(names.MODEL_ID) == message.model_id]

@@ -239,6 +239,7 @@ class _RunKeys(Section):
     register_: bool | None = _key("false registers nothing", alias="register")
     threshold: Name | None = _key("tune the winner's decision threshold for this scorer")
     refit_on: Literal["train", "all"] = _key("all: also on the holdout, after scoring", "train")
+    segments: Names = _key("columns for each value of which the model report gives a score", [])
     model: Annotated[list[ModelKeys], BeforeValidator(_listed), Field(min_length=1)] = _key(
         f"a preset ({', '.join(PRESETS)}), class, steps or factory", DEFAULT_PRESET
     )
@@ -274,6 +275,8 @@ class Config(_OptionKeys, _RunKeys):
             )
         if self.holdout.key and not self.holdout.size:
             raise InputError("holdout.key needs a holdout.size above 0.")
+        if self.segments and not self.holdout.size:
+            raise InputError("segments are scored on the holdout, so it needs a size above 0.")
         SearchOptions(**options_of(self))  # which checks them
         if self.jobs == 0:
             raise InputError("jobs is the number of workers: 1 or more, or -1 for all cores.")

@@ -1,6 +1,7 @@
 """Judges what a column is, such as a number or an identifier, by its name and its values."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,14 @@ def is_whole(column: pd.Series) -> bool:
         values = column.dropna().to_numpy(float)
         return bool((np.isfinite(values) & (values == np.round(values))).all())
     return bool(types.is_integer_dtype(column))
+
+
+def retyped(column: pd.Series) -> pd.Series:
+    """Return a column that was read as written as numbers, if all its cells are plain numbers."""
+    if types.infer_dtype(column) == "string":
+        with suppress(ValueError):
+            return column.astype(float)
+    return column
 
 
 def is_identifier(column: pd.Series) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config.schema import Config
-from mlflow_tune.project.data.column_kinds import is_identifier, without_common_value
+from mlflow_tune.project.data.column_kinds import is_identifier, retyped, without_common_value
 from mlflow_tune.project.data.leaks import repeating_id, telltale_columns
 from mlflow_tune.project.data.rows import Rows
 from mlflow_tune.project.data.sources import read_source
@@ -32,6 +32,7 @@ class Dataset:
     config: Config  # with the columns as the table spells them, and the task
     rows: Rows
     notes: tuple[str, ...]
+    table: pd.DataFrame  # as it was read, with the columns that are set aside
 
 
 def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
@@ -51,7 +52,15 @@ def load_dataset(config: Config, implied_task: Task | None) -> Dataset:
     rows = _sampled(_rows(frame, y, groups, config, notes), config, notes)
     if task == "classification":
         rows = _without_rare_classes(rows, config, notes)
-    return Dataset(config, _with_copies_known(rows, notes), tuple(notes))
+    return Dataset(config, _with_copies_known(rows, notes), tuple(notes), table.frame)
+
+
+def identifier_columns(dataset: Dataset) -> list[str]:
+    """Return the columns that name rows or their groups, and that the model does not read."""
+    config, rows = dataset.config, dataset.rows
+    keys = {config.holdout.key, getattr(rows.groups, "name", None)}
+    dropped = {name for name in config.data.drop if is_identifier(retyped(dataset.table[name]))}
+    return [name for name in dataset.table if name in keys | dropped and name not in rows.X]
 
 
 def _with_exact_columns(config: Config, table: Table) -> Config:
@@ -72,9 +81,10 @@ def _with_exact_columns(config: Config, table: Table) -> Config:
         ),
         cv=config.cv.but(groups=exact(config.cv.groups), time=exact(config.cv.time)),
         holdout=config.holdout.but(key=exact(config.holdout.key)),
+        segments=list(dict.fromkeys(map(exact, config.segments))),
     )
     others = [name for role, name in _roles(config).items() if role != "target"]
-    if config.data.target in (*others, *lists["drop"]):
+    if config.data.target in (*others, *lists["drop"], *config.segments):
         raise InputError(f"{config.data.target!r} is the target, so it can have no other role.")
     return config
 

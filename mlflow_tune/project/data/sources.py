@@ -4,7 +4,9 @@ import glob
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sklearn import datasets
 
@@ -17,11 +19,11 @@ _BUNDLED_NAMES = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
 
 
-def read_source(data: DataKeys) -> Table:
+def read_source(data: DataKeys, **more_options: Any) -> Table:
     assert data.path
     if data.path.startswith(BUNDLED):
         return _bundled(data.path)
-    return read_table(Path(data.path), read_options(data))
+    return read_table(Path(data.path), replace(read_options(data), **more_options))
 
 
 def read_options(data: DataKeys) -> ReadOptions:

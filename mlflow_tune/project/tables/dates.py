@@ -75,6 +75,12 @@ def date_readings(column: Column, some: Cells, order: str | None) -> Readings | 
     return _spelled_readings(column, order)
 
 
+def order_of(date_format: str) -> str | None:
+    """Return the order of day and month that a format settles, if it could be read another way."""
+    fits = (it for it, days in _ORDERED_FORMATS.items() if date_format.startswith(tuple(days)))
+    return next(fits, None)
+
+
 def to_dates(values: pd.Series, order: str | None) -> pd.Series:
     if values.dtype.kind in "iufmM":
         return values
@@ -82,7 +88,7 @@ def to_dates(values: pd.Series, order: str | None) -> pd.Series:
     cells = without(cells, MISSING)
     column = Column(str(values.name), cells, Places("row", np.arange(len(cells)) + 1))
     if readings := date_readings(column, sample(cells), order):
-        dates = readings.settle({order}, set())[1].values
+        dates = readings.settle({order})[1].values
     else:
         dates, _ = _parse(cells, _MONTH_FORMATS)
         if (strays := present(cells) & dates.isna().to_numpy()).any():

@@ -21,15 +21,19 @@ from mlflow_tune.project.tables.notes import Notes
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 _JSON = re.compile(rb'[\[\s]*\{\s*"')
+_ONE_NAME = re.compile(rb"\s*[^\r\n%b]+[\r\n]" % _SEPARATORS.encode())
+_NO_SEPARATOR = "\x1f"
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
-def read(text: bytes, notes: Notes) -> Grid:
+def read(text: bytes, notes: Notes, *, one_column: bool = False) -> Grid:
     if _JSON.match(text):
         raise InputError("JSON is not read. Save the table as CSV or Parquet.")
     with long_fields():
         if hint := _EXCEL_HINT.match(text):
             separator, text = hint[1].decode(), text[hint.end() :]
+        elif one_column and _ONE_NAME.match(text):
+            separator = _NO_SEPARATOR
         else:
             separator = _find_separator(text)
         head = head_of(records(text, separator))

@@ -33,9 +33,11 @@ def read_any(path: Path, options: ReadOptions) -> Table:
             table = arff.read(content, options, notes)
             frame = with_one_form(table.frame, options, notes, {}, are_declared=True)
             return replace(table, frame=frame)
-        grid = delimited.read(content, notes)
+        grid = delimited.read(content, notes, one_column=options.one_column)
     del content
-    frame, spellings = typed_frame(tidy_columns(grid, notes), options, notes)
+    frame, spellings = typed_frame(
+        tidy_columns(grid, notes, one_column=options.one_column), options, notes
+    )
     frame = with_one_form(frame, options, notes, spellings)
     return Table(frame, notes.sentences())
 

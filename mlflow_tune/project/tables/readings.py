@@ -37,16 +37,11 @@ class Readings:
         """What this column proves about the others in its file."""
         return self.by_convention.keys() if len(self.by_convention) == 1 else set()
 
-    def settle(self, chosen: Set[str | None], evidence: Set[str]) -> tuple[str, Reading]:
-        """Return the convention that holds and its reading, or raise if nothing settles it."""
+    def settle(self, *clues: Set[str | None]) -> tuple[str, Reading]:
+        """Return the convention that the first clear clue leaves, and its reading, or raise."""
         possible = self.by_convention.keys()
-        for conventions in (
-            possible,
-            possible & chosen,
-            possible & evidence,
-            possible & {self.usual},
-        ):
-            if len(conventions) == 1:
+        for clue in (possible, *clues, {self.usual}):
+            if len(conventions := possible & clue) == 1:
                 return (settled := next(iter(conventions))), self.by_convention[settled]
         raise InputError(self.question)
 

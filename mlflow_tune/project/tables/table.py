@@ -33,6 +33,11 @@ class ReadOptions:
         columns keep the types that the file declares.
     missing : tuple of str, default=()
         Further values that mean a missing cell, such as "-200".
+    usual : tuple of str, default=()
+        A decimal mark and a date order to fall back on where the file shows none, such as those of
+        the file that a model was trained on.
+    one_column : bool, default=False
+        Whether the table may have just one column.
     """
 
     encoding: str | None = None
@@ -41,6 +46,8 @@ class ReadOptions:
     sheet: str | None = None
     text: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    usual: tuple[str, ...] = ()
+    one_column: bool = False
 
 
 @dataclass(frozen=True)

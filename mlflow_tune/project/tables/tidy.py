@@ -26,7 +26,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal|average|m
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?")
 
 
-def tidy_columns(grid: Grid, notes: Notes) -> list[Column]:
+def tidy_columns(grid: Grid, notes: Notes, *, one_column: bool = False) -> list[Column]:
     cells = [trimmed(column) for column in grid.columns]
     keep = _data_rows(grid, cells, notes)
     if not keep.any():
@@ -38,7 +38,7 @@ def tidy_columns(grid: Grid, notes: Notes) -> list[Column]:
         Column(name, cells[position], places, grid.separator, position in grid.stored_numbers)
         for position, name in _named(grid.names, cells, notes)
     ]
-    if len(columns) < 2:
+    if len(columns) < 2 - one_column:
         raise InputError(
             "Only one column was found, and a model needs a target and a feature. "
             "Separate the columns by commas, semicolons, tabs, bars or spaces."
@@ -55,7 +55,7 @@ def _data_rows(grid: Grid, cells: list[Cells], notes: Notes) -> Mask:
     if len(top) == 2 and _holds_units(cells, *top):
         notes.add("Skipped units or more names below the column names", grid.places.of(top[0]))
         keep[top[0]] = False
-    footer = list(_footer(cells, keep))[::-1]
+    footer = list(_footer(cells, keep))[::-1] if len(cells) > 1 else []
     notes.add("Skipped totals or remarks below the table", *map(grid.places.of, footer))
     keep[footer] = False
     return keep

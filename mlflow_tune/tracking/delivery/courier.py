@@ -23,7 +23,9 @@ from mlflow_tune.tracking.delivery.messages import (
     Log,
     LogDataset,
     LogModel,
+    LogModelMetrics,
     Message,
+    NoteEvaluation,
     SaveView,
     SetStatus,
     StartRun,
@@ -90,6 +92,8 @@ class Courier:
         match message:
             case Log():
                 self._log(self._keeping_peoples_text(message))
+            case LogModelMetrics():
+                registry.log_model_metrics(self._client, message)
             case SetStatus():
                 self._set_status(message)
             case DeleteRun():
@@ -118,6 +122,8 @@ class Courier:
                 overviews.describe_killed(self._client, message.run)
             case DescribeModel():
                 overviews.describe_model(self._client, message.name)
+            case NoteEvaluation():
+                registry.note_evaluation(self._client, message)
             case _:
                 raise NotImplementedError(message.kind)
 

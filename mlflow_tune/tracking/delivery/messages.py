@@ -93,6 +93,18 @@ class LogProgress(Log):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LogModelMetrics(Message):
+    """A model's scores on one data set."""
+
+    kind = "model_metrics"
+
+    metrics: list[Point]
+    model_id: str | None
+    data: str
+    digest: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class SetStatus(Message):
     kind = "status"
 
@@ -187,6 +199,16 @@ class DescribeModel(Decoration):
     kind = "model_description"
 
     name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteEvaluation(Decoration):
+    """A line for each version of one logged model, in place of the last line with its label."""
+
+    kind = "evaluation_line"
+
+    model_id: str
+    line: str
 
 
 _BY_KIND: dict[str, type[Message]] = {

@@ -1,0 +1,1 @@
+"""`evaluate`, which reports on a model before it ships, and `predict`, which applies one."""
