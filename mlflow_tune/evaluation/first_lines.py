@@ -28,8 +28,8 @@ def score_line(examined: Examined) -> str:
 def first_lines(examined: Examined, classes: pd.DataFrame | None) -> list[Finding]:
     findings = [
         *_against_rivals(examined),
-        *(_of_numbers(examined) if classes is None else _of_classes(examined, classes)),
         *_of_segments(examined),
+        *(_of_numbers(examined) if classes is None else _of_classes(examined, classes)),
         *_of_columns(examined),
     ]
     return sorted(findings, key=lambda each: not each.warning)
@@ -109,7 +109,7 @@ def _weakness(examined: Examined, segment: Any) -> str:
     if segment.weak_in == "recall":
         label = value_text(answers.classes[answers.positive or 0])
         here, elsewhere = share(segment.recall), share(segment.recall_elsewhere)
-        return f"it finds {here} of {label}, against {elsewhere}"
+        return f"it finds {here} of the rows that are {label}, against {elsewhere}"
     if answers.classes:
         return f"it is wrong on {share(segment.error)}, against {share(segment.error_elsewhere)}"
     return f"it is off by {number(segment.error)}, against {number(segment.error_elsewhere)}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -82,7 +82,8 @@ def _draw_bands(frame: pd.DataFrame, figure: Figure) -> None:
     plot.set(xlabel=along.name, ylabel="actual − predicted")
     _plain_ticks(plot.yaxis)
     if along.dtype.kind == "M":
-        plot.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
+        plot.xaxis.set_major_locator(days := AutoDateLocator(minticks=3, maxticks=7))
+        plot.xaxis.set_major_formatter(AutoDateFormatter(days))
     else:
         _plain_ticks(plot.xaxis)
 

@@ -52,7 +52,9 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
     texts = (each for each in columns if pa.types.is_large_string(each.type))
     # Arrow quotes all text or none.
     needs_quotes = any(pc.any(pc.match_substring_regex(it, '[,"\r\n]')).as_py() for it in texts)
-    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="needed" if needs_quotes else "none")
+    options = pyarrow.csv.WriteOptions(
+        include_header=False, quoting_style="needed" if needs_quotes else "none"
+    )
     pyarrow.csv.write_csv(pa.table(columns, names=[*table.columns]), file, options)
 
 

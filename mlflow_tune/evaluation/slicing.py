@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from mlflow_tune.credentials import redact
 from mlflow_tune.plain_text import shortened
 from mlflow_tune.search.resampling import count_rows
-from mlflow_tune.seen.ranges import Floats, cut_points, range_numbers
+from mlflow_tune.seen.ranges import MOST_VALUES, Floats, cut_points, range_numbers
 
 FEWEST_ROWS = 30  # of a segment that is named
 MISSING, RARE = "(missing)", "(a rare value)"
-_MOST_VALUES = 12  # a column of numbers with more is cut into ranges
 _RANGES = 5
 
 
@@ -30,7 +29,7 @@ class Slicing:
     @classmethod
     def by(cls, column: pd.Series) -> "Slicing":
         parts = max(2, min(_RANGES, len(column) // (FEWEST_ROWS + 5)))
-        if column.dtype.kind in "iufM" and column.nunique() > _MOST_VALUES:
+        if column.dtype.kind in "iufM" and column.nunique() > MOST_VALUES:
             numbers, cuts, spell = (_days if column.dtype.kind == "M" else _numbers)(column, parts)
             values = [*range_names(cuts, spell), MISSING]
             return cls(column.name, range_numbers(numbers, cuts), values, is_by_range=True)

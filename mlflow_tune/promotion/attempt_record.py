@@ -14,11 +14,13 @@ from mlflow_tune.tracking.open_run import OpenRun
 def tell_the_registry(run: OpenRun, decision: Decision, day: str) -> None:
     challenger, champion = decision.challenger, decision.champion
     line = attempt_line(decision, day, run.experiment_id, run.id)
-    if champion:
-        versions.link_attempt(run.store, champion, run.id, line)
-    if not champion or champion.number != challenger.number:
-        versions.link_attempt(run.store, challenger, run.id, line)
-        versions.note_judgement(run.store, challenger, judgement(decision, day))
+    # Two attempts at once would overwrite each other's line, or collide on a new tag.
+    with versions.taking_turns(run.store, challenger.name, run.id):
+        if champion:
+            versions.link_attempt(run.store, champion, run.id, line)
+        if not champion or champion.number != challenger.number:
+            versions.link_attempt(run.store, challenger, run.id, line)
+            versions.note_judgement(run.store, challenger, judgement(decision, day))
     run.send(DescribeModel(name=challenger.name))
 
 

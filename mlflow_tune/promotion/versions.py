@@ -60,19 +60,21 @@ def make_champion(store: Store, version: Version, instead_of: Version | None, ru
 
     Nothing is changed if `instead_of` is no longer the champion.
     """
-    with _alone(store, version.name, run_id):
+    with taking_turns(store, version.name, run_id):
         if (aliases(store, version.name) or {}).get(names.CHAMPION) != (
             instead_of and instead_of.number
         ):
             return False
         store.client.set_registered_model_alias(version.name, names.CHAMPION, str(version.number))
-    store.client.set_model_version_tag(version.name, str(version.number), names.PROMOTED_BY, run_id)
+        store.client.set_model_version_tag(
+            version.name, str(version.number), names.PROMOTED_BY, run_id
+        )
     return True
 
 
 @contextmanager
-def _alone(store: Store, name: str, run_id: str) -> Iterator[None]:
-    """Let one attempt at a time into this block, since aliases have no compare-and-set.
+def taking_turns(store: Store, name: str, run_id: str) -> Iterator[None]:
+    """Let one attempt at a time into this block, since the registry has no compare-and-set.
 
     Each sets a tag and then reads the tags. Of two at once, at least one sees the other, and waits.
     """

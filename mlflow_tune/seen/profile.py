@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mlflow_tune.seen import fingerprints
-from mlflow_tune.seen.ranges import cut_points, range_numbers
+from mlflow_tune.seen.ranges import MOST_VALUES, cut_points, range_numbers
 
 MOST_COLUMNS = 500
 _MOST_ROWS = 5000
@@ -62,7 +62,7 @@ def _profiles(table: pd.DataFrame) -> Iterator[ColumnProfile]:
         if column.dtype.kind in "mM":
             continue  # new rows are later by nature
         cuts, values = None, []
-        if column.dtype.kind in "iuf" and column.nunique() > _RANGES:
+        if column.dtype.kind in "iuf" and column.nunique() > MOST_VALUES:
             cuts = cut_points(column.to_numpy(float, na_value=np.nan), _RANGES).tolist()
         else:
             hashes, counts = np.unique(fingerprints.of_cells(column.dropna()), return_counts=True)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
+MOST_VALUES = 12  # a column with no more different numbers than this is taken value by value
+
 
 def cut_points(values: Floats, parts: int) -> Floats:
     """Return the upper ends of all ranges but the last. They are round, so none gives away a row.
