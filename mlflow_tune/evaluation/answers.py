@@ -11,7 +11,6 @@ from mlflow_tune.search.resampling import count_rows, take_rows
 
 Floats = NDArray[np.float64]
 
-UNKNOWN_CLASS = "(not a class of the model)"
 _TRIAL_ROWS = 200
 
 
@@ -22,10 +21,11 @@ class Answers:
     truth: NDArray[Any]
     predicted: NDArray[Any]
     weights: Floats
-    classes: tuple[Any, ...] = ()  # the model's, and `UNKNOWN_CLASS` if the rows have others
+    classes: tuple[Any, ...] = ()  # the model's, and then any others that the rows have
     positive: int | None = None  # for a model of two classes
     leanings: Floats | None = None  # by row and class: probabilities, or decision values
     are_probabilities: bool = False
+    unknown: int = 0  # how many of the classes the model does not know
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, weights: Any, positive: Any = None) -> "Answers":
@@ -34,25 +34,24 @@ class Answers:
             numbers = np.asarray(y, dtype=float)
             return cls(numbers, numbers, weights).by(model, X)
         known = np.asarray(model.classes_).tolist()
-        truth = _positions(y, known)
-        classes = (*known, *[UNKNOWN_CLASS] * bool(truth.max() == len(known)))
+        unknown = [label for label in pd.Series(y).unique().tolist() if label not in known]
+        truth = _positions(y, classes := (*known, *unknown))
         at = None if positive is None else known.index(positive)
-        return cls(truth, truth, weights, classes, at).by(model, X)
+        return cls(truth, truth, weights, classes, at, unknown=len(unknown)).by(model, X)
 
     def by(self, model: Any, X: Any) -> "Answers":
         """Return a model's answers for the same rows, in the same classes."""
         predicted = np.ravel(model.predict(X))
         if not self.classes:
             return replace(self, predicted=predicted.astype(float))
-        known = [each for each in self.classes if each is not UNKNOWN_CLASS]
         leanings = _leanings(model, X)
         if leanings is not None:  # a class that this model does not know gets 0
             own, leanings = leanings, np.zeros((len(self), len(self.classes) + 1), leanings.dtype)
-            leanings[:, _positions(model.classes_, known)] = own
+            leanings[:, _positions(model.classes_, self.classes)] = own
             leanings = leanings[:, :-1]
         return replace(
             self,
-            predicted=_positions(predicted, known),
+            predicted=_positions(predicted, self.classes),
             leanings=leanings,
             are_probabilities=hasattr(model, "predict_proba"),
         )
@@ -84,7 +83,7 @@ class Answers:
         return float(values @ self.weights / total) if total else np.nan
 
 
-def _positions(labels: Any, known: list[Any]) -> NDArray[np.intp]:
+def _positions(labels: Any, known: tuple[Any, ...]) -> NDArray[np.intp]:
     codes, distinct = pd.factorize(pd.Series(labels))
     at = {label: position for position, label in enumerate(known)}
     positions = np.array([at.get(label, len(known)) for label in distinct.tolist()])

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mlflow_tune.evaluation.answers import UNKNOWN_CLASS
 from mlflow_tune.evaluation.examined import Examined
 from mlflow_tune.evaluation.segments import segment_text
 from mlflow_tune.evaluation.slicing import FEWEST_ROWS, column_text, value_text
@@ -49,7 +49,7 @@ def _against_rivals(examined: Examined) -> Iterator[Finding]:
             text = f"{name} has {score.name} {number(rival)}, {verdict} the model's {number(own)}."
             yield Finding(text, warning=True)
     if failed := examined.scores.failed:
-        yield Finding(f"These rows cannot be scored by {listed(failed)}.", warning=True)
+        yield Finding(f"The search's own {listed(failed)} cannot score these rows.", warning=True)
 
 
 def _of_numbers(examined: Examined) -> Iterator[Finding]:
@@ -63,27 +63,30 @@ def _of_numbers(examined: Examined) -> Iterator[Finding]:
 
 def _of_classes(examined: Examined, classes: pd.DataFrame) -> Iterator[Finding]:
     answers = examined.answers
-    if answers.classes[-1] is UNKNOWN_CLASS:
-        rows, classes = counted(classes["rows"].iloc[-1], "row"), classes.iloc[:-1]
+    if answers.unknown:
+        rows = counted(classes["rows"].iloc[-answers.unknown :].sum(), "row")
         yield Finding(f"The model does not know the class of {rows}.", warning=True)
     if answers.positive is None:
-        judged = classes[classes["rows"] >= min(FEWEST_ROWS, classes["rows"].max())]
-        if (recall := judged["recall"].dropna()).size:
-            right, worst = share(1 - answers.mean(answers.errors)), value_text(recall.idxmin())
-            text = f"It is right on {right} of the rows, and finds {share(recall.min())} of {worst}"
-            least = ", its weakest class" * bool(recall.min() < recall.max())
-            yield Finding(f"{text}{least}.", warning=recall.min() == 0)
+        worst = classes.iloc[np.nanargmin(classes["recall"].iloc[: len(classes) - answers.unknown])]
+        text = f"It is right on {share(1 - answers.mean(answers.errors))} of the rows."
+        text += f" Of its weakest class, it finds {_found(worst)}." * bool(worst["recall"] < 1)
+        yield Finding(text, warning=worst["recall"] == 0)
         return
     own, label = classes.iloc[answers.positive], value_text(answers.classes[answers.positive])
-    at = "It" if examined.threshold is None else f"At its threshold of {examined.threshold:.4g}, it"
+    rule = ""
+    if examined.threshold is not None:
+        measure = "probability" if answers.are_probabilities else "decision value"
+        rule = f"It predicts {label} from a {measure} of {examined.threshold:.4g} up. "
     if math.isnan(own["precision"]):
-        yield Finding(f"{at} never predicts {label}.", warning=True)
+        yield Finding(f"{rule}On these rows, it never predicts {label}.", warning=True)
     else:
-        yield Finding(
-            f"{at} finds {share(own['recall'])} of the {own['rows']:,.0f} rows that are {label}, "
-            f"and is right in {share(own['precision'])} of the cases in which it says so.",
-            warning=own["recall"] == 0,
-        )
+        right = f"is right in {share(own['precision'])} of the cases in which it says so"
+        yield Finding(f"{rule}It finds {_found(own)}, and {right}.", warning=own["recall"] == 0)
+
+
+def _found(scores: pd.Series) -> str:
+    rows = counted(int(scores["rows"]), "row that is", "rows that are")
+    return f"{share(scores['recall'])} of the {rows} {value_text(scores.name)}"
 
 
 def _of_segments(examined: Examined) -> Iterator[Finding]:
@@ -100,7 +103,7 @@ def _of_segments(examined: Examined) -> Iterator[Finding]:
         )
     elif weak.empty and examined.segments_tried:
         yield Finding(f"None of the {examined.segments_tried:,} segments tried is clearly weak.")
-    elif weak.empty:
+    elif weak.empty and examined.rows.columns.shape[1]:
         yield Finding(f"No segment was tried, as none has {FEWEST_ROWS} rows on either side.")
 
 

@@ -1,5 +1,6 @@
 """Turns the rows that a user gave, in Python or in a file, into those that a report may use."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +18,13 @@ from mlflow_tune.project.data.column_kinds import retyped
 from mlflow_tune.project.data.dataset import checked_weights
 from mlflow_tune.project.tables import ReadOptions, as_dates
 from mlflow_tune.project.tables.column_names import matching
-from mlflow_tune.report.wording import counted
+from mlflow_tune.report.wording import counted, listed
 from mlflow_tune.search.final_test import unseen_positions
 from mlflow_tune.search.resampling import count_rows
 from mlflow_tune.seen.profile import MOST_COLUMNS
 from mlflow_tune.seen.seen_rows import FEWEST_ROWS
+
+_MOST_UNKNOWN = 100
 
 
 def from_file(
@@ -35,6 +38,7 @@ def from_file(
     )
     # What the run was told to hide from the model stays out of the report too, unless it is named.
     hidden = [*data.drop, data.weight, *(training.identifiers if training else ())]
+    hidden += [name for name in rows.X if re.fullmatch("prediction|probability_.+", str(name))]
     given = labelled(subject, rows.X, rows.y, rows.weights, segments, hidden)
     return replace(given, source=f"rows of {path.name}", notes=[*notes, *given.notes])
 
@@ -52,6 +56,7 @@ def labelled(
     table = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else None
     features = _features(subject, X, table, segments)
     y = new_rows.true_values(_one_per_row(y, "y", features), subject.model.estimator)
+    _check_labels(y, subject.model.estimator)
     if weights is not None:
         weights = checked_weights(_one_per_row(weights, "sample_weight", features)).to_numpy()
     columns, named = segment_columns(features, table, segments, hidden)
@@ -71,6 +76,21 @@ def _features(subject: Subject, X: Any, table: pd.DataFrame | None, segments: Se
         return model.features(X if table is None else table)
     except (ValueError, KeyError) as error:
         raise InputError(f"The model cannot read these rows: {error}") from None
+
+
+def _check_labels(y: pd.Series, estimator: Any) -> None:
+    """Refuse labels that the model does not know, unless they look like a few rare classes."""
+    if not hasattr(estimator, "classes_"):
+        return
+    classes = np.asarray(estimator.classes_).tolist()
+    others = y[~y.isin(classes)]
+    stands_in = len(classes) == 2 and y.nunique() - others.nunique() < 2
+    if len(others) > len(y) / 5 or others.nunique() > _MOST_UNKNOWN or (len(others) and stands_in):
+        raise InputError(
+            f"The true value of {counted(len(others), 'row')}, such as {others.mode()[0]!r}, is "
+            f"not one of the model's classes: {listed(map(str, classes), 10)}. Write the labels as "
+            "they were in training, or leave out those rows."
+        )
 
 
 def _one_per_row(values: Any, name: str, X: Any) -> pd.Series:

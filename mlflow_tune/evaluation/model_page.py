@@ -67,9 +67,7 @@ def _scores(examined: Examined) -> Iterator[Block]:
     constant = value_text(scores.constant) if answers.classes else Cell.of(scores.constant).text
     words = [f"The constant prediction is {constant}."]
     if has_last:
-        words.append(
-            "The last known value is the target at the latest earlier time, before any gap."
-        )
+        words.append("The last known value is the latest target that a row could have known of.")
     if answers.positive is not None:
         words.append(f"The positive class is {value_text(answers.classes[answers.positive])}.")
     words += ["The rows are weighted."] * (examined.rows.weights is not None)

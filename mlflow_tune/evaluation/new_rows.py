@@ -88,6 +88,9 @@ def read_labelled(
     if target in _columns(models):
         raise InputError(f"The model reads {target!r}, so that is not its target. Check --target.")
     groups = next((each.groups for each in trainings if each.groups), None)
+    for name, use in ((data.weight, "weighted its rows"), (groups, "kept groups together")):
+        if name and not matching(name, list(frame)):
+            raise InputError(f"The file lacks the column {name!r}, by which the model's run {use}.")
     roles = [target, *(find_column(frame, name) for name in (data.weight, groups) if name)]
     complete = frame.dropna(subset=roles)
     if left_out := len(frame) - len(complete):
@@ -109,7 +112,8 @@ def _columns(models: Sequence[StoredModel]) -> set[Any]:
 
 def _text_columns(models: Sequence[StoredModel]) -> list[str]:
     specs = (spec for model in models for spec in model.column_specs)
-    return [spec["name"] for spec in specs if spec.get("values", spec)["kind"] == "text"]
+    ours = [spec["name"] for spec in specs if spec.get("values", spec)["kind"] == "text"]
+    return ours + [name for model in models for name in model.inputs.get("text_columns", ())]
 
 
 def _spare(frame: pd.DataFrame, models: Sequence[StoredModel]) -> str:
@@ -142,7 +146,7 @@ def true_values(column: pd.Series, estimator: Any) -> pd.Series:
 
 
 def _as_one_of(classes: dict[Any, Any], label: Any) -> Any:
-    text = str(label).removesuffix(".0")
+    text = str(label).removesuffix(".0").removeprefix("'")  # as we write a formula's sign
     return next(
         (classes[key] for key in (label, text, spelling_key(text)) if key in classes), label
     )

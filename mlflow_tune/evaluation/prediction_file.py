@@ -70,7 +70,7 @@ def _for_spreadsheet(column: pd.Series) -> Any:
         return pa.array(column)
     texts = column.astype("string")
     signed = texts[texts.str.contains(r"^ *[-=+@\t\r]", na=False)]
-    formulas = signed[~signed.str.fullmatch(r"-\d+(\.\d+)?")]
+    formulas = signed[~signed.str.fullmatch(r"[-+]|-\d+(\.\d+)?")]
     return pa.array(texts.mask(texts.index.isin(formulas.index), formulas.map(spreadsheet))).cast(
         pa.large_string()
     )

@@ -107,7 +107,7 @@ def score(
         for name, estimate in estimates.items()
     ]
     value = constant.predict(np.zeros((1, 1))).tolist()[0]
-    return Scores(table, *scorers[0], value, [name for name in failed if name not in estimates])
+    return Scores(table, *scorers[0], value, failed)
 
 
 def _listed(
@@ -144,7 +144,9 @@ def _best_constant(model: Any, scorer: Any, rows: LabelledRows) -> Any:
     # A weighted score has another best constant, and only these rows' weights are at hand.
     y = rows.y if rows.trained_y is None or rows.weights is not None else rows.trained_y
     blank = np.zeros((len(y), 1))
-    fitted = [each.fit(blank, y, rows.weights) for each in constants(_Repeating(model, y), y)]
+    fitted = [
+        each.fit(blank, y, rows.weights) for each in constants(_Repeating(model, y), y, scorer)
+    ]
     values = [_value(each, scorer, rows) for each in fitted]
     return fitted[int(np.nan_to_num(values, nan=-np.inf).argmax())]
 

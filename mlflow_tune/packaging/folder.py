@@ -18,6 +18,7 @@ import mlflow
 import sklearn
 import yaml
 from mlflow.models import Model
+from mlflow.types import DataType
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.errors import TuneError
@@ -196,7 +197,10 @@ def read_model(folder: Path) -> StoredModel:
 
     loader.check_loading_is_allowed()
     if not (folder / loader.INPUTS_FILE).exists():  # logged by other means
-        return StoredModel(mlflow.sklearn.load_model(str(folder)), None, {"kind": "other"})
+        columns = Model.load(folder).get_input_schema() or ()
+        texts = [it.name for it in columns if it.name and it.type is DataType.string]
+        inputs = {"kind": "other", "text_columns": texts}
+        return StoredModel(mlflow.sklearn.load_model(str(folder)), None, inputs)
     inputs = loader.read_inputs(folder)
     scorers = {}
     if inputs["scorer_python"] in (None, loader.python_version()):

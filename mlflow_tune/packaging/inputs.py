@@ -105,6 +105,8 @@ def _text(column: pd.Series, read: Spec | None) -> Spec:
 
 def _unused_marks(column: pd.Series, distinct: set[str], read: Spec | None) -> list[str]:
     marks = [*MISSING_MARKS, *(read or {}).get("marks", ())] if read or column.hasnans else []
+    if marks and not read:
+        marks.append("None")  # pandas, which most likely read the training file, blanks this too
     return [""] if read and read.get("as_written") else [m for m in marks if m not in distinct]
 
 

@@ -98,7 +98,7 @@ def check_loading_is_allowed() -> None:
     for name in _PERMISSIONS:
         if os.environ.get(name, "").lower() in ("false", "0"):
             raise PermissionError(
-                f"{name} forbids loading this model, since it is a pickle, which can run any code. "
+                f"{name} forbids loading this model, since that can run any code. "
                 "If you trust it, unset that variable"
             )
 

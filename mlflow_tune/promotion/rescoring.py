@@ -201,6 +201,6 @@ def _best_constant(loaded_version: LoadedVersion, scorer: Any, rows: Rows, known
     def score(constant: Any) -> Scores:
         return _score(constant.fit(np.zeros((len(y), 1)), y, rows.weights), scorer, X, rows)
 
-    if best := best_constant(loaded_version.model.estimator, known_y, score):
+    if best := best_constant(loaded_version.model.estimator, known_y, scorer, score):
         return best
     raise Unfair("A constant prediction cannot be scored beside it.")

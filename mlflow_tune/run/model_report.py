@@ -1,4 +1,4 @@
-"""The report that `run` makes of its winner on the holdout, and the holdout's predictions."""
+"""The report that `run` makes of its winner on the holdout."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -10,8 +10,6 @@ from mlflow_tune.evaluation.evaluate import Evaluation, log_metrics, report_link
 from mlflow_tune.evaluation.examined import check_task, examine
 from mlflow_tune.evaluation.given_rows import segment_columns
 from mlflow_tune.evaluation.labelled_rows import LabelledRows, last_known_values
-from mlflow_tune.evaluation.predict import beside, predictions
-from mlflow_tune.evaluation.prediction_file import write_file
 from mlflow_tune.evaluation.subject import Subject
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.report.html import to_html
@@ -91,18 +89,3 @@ def _held_out_rows(plan: Plan) -> LabelledRows:
         trained_y=plan.train.y,
         notes=[refit] * (config.refit_on == "all"),
     )
-
-
-def save_holdout(winner: FinishedSearch, plan: Plan, path: Path) -> None:
-    """Write the holdout's rows in the file's order, with the winner's predictions."""
-    assert plan.holdout and plan.holdout_table is not None
-    predicted = predictions(winner.best_estimator_, plan.holdout.X)
-    table = beside(plan.holdout_table, predicted).iloc[plan.holdout_table.index.argsort()]
-    try:
-        write_file(table, path)
-    except OSError as error:  # the model matters more
-        _log.warning("The holdout was not written to %s: %s.", path, error.strerror)
-    else:
-        _log.info(
-            "Wrote the holdout's %s rows and their predictions to %s.", f"{len(table):,}", path
-        )

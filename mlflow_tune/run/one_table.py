@@ -10,6 +10,7 @@ from mlflow_tune.project.plan_summary import notes_text, plan_facts, plan_notes,
 from mlflow_tune.report.escape import one_line
 from mlflow_tune.run.champion_search import with_entrant_of, with_settings_of
 from mlflow_tune.run.handoff import champion_to_beat, promote_own, register_winner
+from mlflow_tune.run.holdout_file import HoldoutFile
 from mlflow_tune.run.outcome import outcome_of
 from mlflow_tune.run.outer_run import outer_run
 from mlflow_tune.run.resumed_run import ResumedRun, find_resumed_run
@@ -26,6 +27,7 @@ def run_table(request: RunRequest) -> RunResult:
     config = with_names(request.config, promote=request.promote)
     resumed = find_resumed_run(request.tracking_uri, request.resume, config)
     plan = make_plan(resumed.seeded(config) if resumed else config)
+    file = HoldoutFile(request.save_holdout, plan) if request.save_holdout else None
     store = Store.open(request.tracking_uri)
     plan = _with_champion(plan, store, resumed, request.promote)
     for note in plan_notes(plan):
@@ -39,7 +41,6 @@ def run_table(request: RunRequest) -> RunResult:
         winner = pick_winner(searches)
         touches = FinalTouches(None, None)
         if winner:
-            file = request.save_holdout
             touches = finish_winner(run, winner, plan, report_run=run, holdout_file=file)
         if winner and name:
             version = register_winner(run, winner, plan, name, touches)

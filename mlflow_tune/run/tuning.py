@@ -9,7 +9,8 @@ from mlflow_tune.project.plan import Plan
 from mlflow_tune.project.plan_summary import notes_text
 from mlflow_tune.project.weights import routing
 from mlflow_tune.run.final_model import refit_on_all_rows, with_tuned_threshold
-from mlflow_tune.run.model_report import ModelReport, report_on, save_holdout
+from mlflow_tune.run.holdout_file import HoldoutFile
+from mlflow_tune.run.model_report import ModelReport, report_on
 from mlflow_tune.run.progress_pages import RunProgress
 from mlflow_tune.run.resumed_run import ResumedRun
 from mlflow_tune.search.final_test import HeldOut
@@ -65,7 +66,7 @@ def finish_winner(
     plan: Plan,
     *,
     report_run: OpenRun | None,
-    holdout_file: Path | None = None,
+    holdout_file: HoldoutFile | None = None,
 ) -> FinalTouches:
     """Tune the winner's threshold, test it on the holdout and refit it on all rows, as planned.
 
@@ -87,7 +88,7 @@ def finish_winner(
             )
         report = report_on(report_run, winner, plan) if report_run else None
         if holdout_file:
-            save_holdout(winner, plan, holdout_file)
+            holdout_file.write(winner.best_estimator_)
         if holdout and plan.config.refit_on == "all":
             winner.replace_model(
                 refit_on_all_rows(winner.best_estimator_, plan),

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mlflow_tune.seen import fingerprints
 from mlflow_tune.seen.profile import ColumnProfile, profile_from, profile_of, profile_text
 from mlflow_tune.seen.twins import Mask, SeenTable
 
 FEWEST_ROWS = 10  # that a model is scored on, once those that it has seen are left out
+_BLANKED_BY_PANDAS = ("None", "NA")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,21 @@ class SeenRows:
 
     def among(self, X: Any, y: Any, model: Any) -> Mask:
         """Return a mask of the rows that `model` has seen. `X` is given as `model` takes it."""
+        as_written = [self._among(it, y, model) for it in (X, *self._before_pandas(X))]
+        seen: Mask = np.any(as_written, axis=0)
+        return seen
+
+    def _before_pandas(self, X: Any) -> Iterator[pd.DataFrame]:
+        """Yield `X` with its blanks filled in, where training had a word that pandas blanks."""
+        for word in _BLANKED_BY_PANDAS if isinstance(X, pd.DataFrame) else ():
+            (mark,) = fingerprints.of_cells(pd.Series([word])).tolist()
+            places = [it.position for it in self.profile if mark in it.values]
+            if blanked := [
+                X.columns[at] for at in places if at < X.shape[1] and X.iloc[:, at].hasnans
+            ]:
+                yield X.astype(dict.fromkeys(blanked, object)).fillna(dict.fromkeys(blanked, word))
+
+    def _among(self, X: Any, y: Any, model: Any) -> Mask:
         forms = [X]
         if self.passed and len(getattr(model, "steps", ())) > 1:
             # A pipeline hands an evaluation set straight to its last step, so users transform it.

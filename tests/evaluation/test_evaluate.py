@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import f1_score, log_loss, make_scorer, mean_pinball_loss
 from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import InputError, evaluate
@@ -146,3 +147,43 @@ def test_a_file_is_read_as_the_run_read_its_table_and_trained_groups_are_left_ou
     new.drop(columns="shop").to_csv("new.csv", index=False)
     result = invoke("evaluate", "churn", "--data", "new.csv")
     assert (result.exit_code, "shop" in result.stderr) == (2, True)
+
+
+def test_the_word_none_is_the_same_cell_whether_or_not_pandas_blanked_it(client):
+    table = X.assign(plan=X["plan"].replace("year", "None"), outcome=Y)
+    table.to_csv("table.csv", index=False)
+    read = pd.read_csv("table.csv", float_precision="round_trip")
+    rows, y = read.drop(columns="outcome"), read["outcome"]
+    from_pandas = tracked(encoded(), rows[:500], y[:500], register_as="m")
+    facts = facts_of("evaluate", "m", "--data", "table.csv")
+    expected = log_loss(y[500:], from_pandas.predict_proba(rows[500:]))
+    assert (facts["rows"], facts["metrics"]["log_loss"]) == (300, pytest.approx(expected))
+
+    facts_of("run", "table.csv", "--target", "outcome", "--model", "tree", "--budget", 1)
+    assert evaluate("table", rows, y).to_json()["rows"] == 160
+
+
+def test_rare_and_unknown_classes_count_and_misspelt_ones_are_refused(client, search):
+    y = pd.cut(NUMBER, [-99, 0, 7, 99], labels=["low", "high", "top"]).astype(str)
+    three = tracked(encoded(LogisticRegression(C=0.01, max_iter=500)), X[:500], y[:500])
+    y = y[500:].copy()
+    y.iloc[:4] = ["other", "other", "odd", "odd"]
+    report = evaluate(three, NEW[0], y)
+    assert report.metrics["f1_macro"] == f1_score(y, three.predict(NEW[0]), average="macro")
+    weakest = f"Of its weakest class, it finds 0% of the {(y == 'top').sum()} rows that are top."
+    assert any(line.endswith(weakest) for line in report.findings)
+    rare = NEW[1].mask((NEW[1] == "left") & (NEW[0]["age"] < 75), "stayed")
+    with pytest.raises(InputError, match="such as 'gone', is not one of"):
+        evaluate(search, NEW[0], rare.replace("left", "gone"))
+
+
+def test_the_constant_suits_a_lopsided_metric(client):
+    scorer = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
+    noise = X["noise"].rename("y")
+    rows = X[["spend", "visits"]]
+    search = tracked(Ridge(), rows[:500], noise[:500], scorer)
+    report = evaluate(search, rows[500:], noise[500:])
+    best = mean_pinball_loss(noise[500:], np.full(300, noise[500:].quantile(0.9)), alpha=0.9)
+    assert next(iter(report.to_json()["constant"].values())) == pytest.approx(best)
+    assert "which is better than the model's" in report.findings[0]
+    assert np.mean(search.finished_.record.baseline) > 0.6 * search.best_score_

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from mlflow_tune import compare
 from mlflow_tune.evaluation import predict, prediction_file
@@ -47,7 +47,7 @@ def test_ids_labels_and_probabilities_in_every_format(model, monkeypatch):
     )
     NEW.to_parquet("new.parquet")
     for file in ("new.csv", "new.parquet"):
-        pd.testing.assert_frame_equal(predicted("table", file), expected)
+        pd.testing.assert_frame_equal(predicted("table", file), expected, check_dtype=False)
     assert (
         "Predicted 40 of 50 rows."
         in invoke("predict", "table", "other.csv", "-o", "out.parquet").stderr
@@ -95,10 +95,32 @@ def test_what_a_short_file_leaves_open_is_read_as_in_training(client):
     facts_of(
         "run", "costs.csv", "--target", "cost", "--model", "tree", "--holdout", 0, "--budget", 1
     )
-    Path("new.csv").write_text("day,size\n01/06/2024,1.200\n")
+    Path("new.csv").write_text("day;size\n01/06/2024;1.200\n")
     row = pd.DataFrame({"day": [pd.Timestamp("2024-06-01")], "size": [1200]})
     expected = mlflow.pyfunc.load_model("models:/costs/1").predict(row)
     assert predicted("costs", "new.csv")["prediction"].tolist() == pytest.approx(expected)
+    Path("new.csv").write_text("day,size\n01/06/2024,1.200\n")
+    assert "--decimal" in invoke("predict", "costs", "new.csv").stderr
+
+
+def test_codes_are_read_as_text_where_another_tools_signature_says_so(client):
+    X = pd.DataFrame({"zip": ["01", "02", "10"] * 4, "other": ["a", "b"] * 6})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(X, np.arange(12))
+    options = {"serialization_format": "cloudpickle", "pip_requirements": []}
+    mlflow.sklearn.save_model(
+        model, "theirs", signature=mlflow.models.infer_signature(X), **options
+    )
+    X.to_csv("new.csv", index=False)
+    np.testing.assert_allclose(predicted("./theirs", "new.csv")["prediction"], model.predict(X))
+
+
+def test_a_saved_holdout_keeps_its_ids_and_can_be_evaluated(client):
+    table = churn().assign(customer=[f"{n:05d}" for n in range(200)])
+    table["churned"] = table["churned"].map({"yes": "+1x", "no": "-"})
+    facts = facts_of("run", write_config(table, budget=1), "--save-holdout", "held.csv")
+    assert set(pd.read_csv("held.csv", dtype=str)["customer"]) < set(table["customer"])
+    again = facts_of("evaluate", "table", "--data", "held.csv")
+    assert again["metrics"] == pytest.approx(facts["evaluation"]["metrics"])
 
 
 def test_a_file_of_one_column_of_text(client):
@@ -127,7 +149,7 @@ def test_text_comes_back_from_csv_and_is_never_a_formula(texts):
     assert [*read] == ["'=id", "prediction"] and {*read["prediction"]} == {"-1.5"}
     assert [cell.removeprefix("'") for cell in read["'=id"]] == texts
     for cell in read["'=id"]:
-        assert not cell.lstrip(" ").startswith(tuple("=+-@")) or float(cell) < 0
+        assert not cell.lstrip(" ").startswith(tuple("=+-@")) or cell in "+-" or float(cell) < 0
 
 
 @pytest.mark.slow

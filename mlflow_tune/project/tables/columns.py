@@ -40,7 +40,7 @@ def typed_frame(
     chosen = {options.decimal, options.date_order}
     settled, spellings = {}, {}
     for name, ways in readings.items():
-        convention, reading = ways.settle(chosen, proven_by.keys(), {*options.usual})
+        convention, reading = ways.settle(chosen, proven_by.keys(), usual=options.usual)
         settled[name] = reading
         if reading.values.dtype.kind in "iuf":
             decimal = convention if convention in (".", ",") else ""

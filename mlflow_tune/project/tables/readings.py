@@ -1,6 +1,6 @@
 """The ways in which a column can be read, and the choice between them."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 
 from pandas import Series
@@ -37,10 +37,13 @@ class Readings:
         """What this column proves about the others in its file."""
         return self.by_convention.keys() if len(self.by_convention) == 1 else set()
 
-    def settle(self, *clues: Set[str | None]) -> tuple[str, Reading]:
-        """Return the convention that the first clear clue leaves, and its reading, or raise."""
+    def settle(self, *clues: Set[str | None], usual: Iterable[str] = ()) -> tuple[str, Reading]:
+        """Return the convention that the first clear clue leaves, and its reading, or raise.
+
+        The last clue is what is usual, for such a file and for the caller, if the two agree.
+        """
         possible = self.by_convention.keys()
-        for clue in (possible, *clues, {self.usual}):
+        for clue in (possible, *clues, {self.usual, *usual}):
             if len(conventions := possible & clue) == 1:
                 return (settled := next(iter(conventions))), self.by_convention[settled]
         raise InputError(self.question)
