@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.progress import track
-from sklearn.pipeline import Pipeline
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.evaluation import new_rows
@@ -19,7 +18,7 @@ from mlflow_tune.evaluation.subject import Subject
 from mlflow_tune.project.tables import ReadOptions, find_column
 from mlflow_tune.project.tables.column_names import matching
 from mlflow_tune.report.wording import counted, listed
-from mlflow_tune.search.resampling import count_rows, take_rows
+from mlflow_tune.search.resampling import count_rows, take_rows, through_steps
 
 _log = logging.getLogger("mlflow_tune")
 
@@ -89,10 +88,7 @@ def _with_progress(count: int) -> Iterator[int]:
 
 
 def _predicted(estimator: Any, X: Any) -> pd.DataFrame:
-    if type(estimator) is Pipeline:  # so that its steps run once for labels and probabilities
-        for _, step in estimator.steps[:-1]:
-            X = X if step in (None, "passthrough") else step.transform(X)
-        estimator = estimator[-1]
+    estimator, X = through_steps(estimator, X)
     predicted = np.asarray(estimator.predict(X)).reshape(count_rows(X), -1)
     if predicted.shape[1] > 1:
         return pd.DataFrame(predicted).add_prefix("prediction_")

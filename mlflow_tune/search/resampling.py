@@ -47,6 +47,15 @@ def count_rows(X: Any) -> int:
     return int(X.shape[0] if hasattr(X, "shape") else len(X))
 
 
+def through_steps(model: Any, X: Any) -> tuple[Any, Any]:
+    """Return a pipeline's last step and its input, for several of its methods to share."""
+    if type(model) is not Pipeline:
+        return model, X
+    for _, step in model.steps[:-1]:
+        X = X if step in (None, "passthrough") else step.transform(X)
+    return model[-1], X
+
+
 def remembering(model: Any, X: Any) -> Any:
     """Return a stand-in for the model that predicts `X` only once, however often it is asked."""
     stand_in = _Remembered(model, X, lambda response: response)
@@ -128,7 +137,13 @@ class _Remembered:
 
     def __init__(self, model: Any, X: Any, convert: Callable[[Any], Any]) -> None:
         self._model = model
-        self._respond = functools.cache(lambda name: convert(getattr(model, name)(X)))
+        at_last_step = functools.cache(functools.partial(through_steps, model, X))
+
+        def respond(name: str) -> Any:
+            predictor, features = at_last_step()
+            return convert(getattr(predictor, name)(features))
+
+        self._respond = functools.cache(respond)
 
     def select(self, rows: Positions, sample: Any) -> Any:
         self._rows, self._sample = rows, sample
