@@ -73,6 +73,7 @@ def timed_job(command, empty_store):
     client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
     everywhere = [each.experiment_id for each in client.search_experiments()]
     searches = client.search_runs(everywhere, "tags.`tune.role` = 'search'")
+    assert not any(run.data.metrics["n_reused"] for run in searches)
     return spent, tuple(sorted(run.data.metrics["best_score"] for run in searches))
 
 

@@ -77,7 +77,7 @@ def main(telco, repeats):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder}/mlflow.db"
-        run = "run", telco, "--target", "Churn", "--seed", 1, "--register-as", "telco"
+        run = "run", telco, "--target", "Churn", "--seed", 1, "--register-as", "telco", "--no-reuse"
         python(*OURS, *run)
         small, large = drawn(telco, 10_000), drawn(telco, 1_000_000)
         evaluate, predict = (*OURS, "evaluate", "telco/1", "--data"), (*OURS, "predict", "telco/1")

@@ -25,7 +25,8 @@ X, y = load_diabetes(return_X_y=True)
 def fit(candidates, **options):
     space = {"alpha": stats.loguniform(1e-4, 1e2), "fit_intercept": [True, False]}
     search = RandomizedSearchCV(Ridge(), space, n_iter=candidates, cv=3)
-    return TrackedSearch(search, seed=0, progress=False, **options).fit(X, y).run_id_
+    tracked = TrackedSearch(search, seed=0, progress=False, reuse=False, **options)
+    return tracked.fit(X, y).run_id_
 
 
 def peak_kilobytes():

@@ -4,6 +4,7 @@ Each takes a fresh search and returns it fitted. The tracked ones return only wh
 stored and the best model is registered.
 """
 
+import uuid
 from functools import partial
 from unittest import mock
 
@@ -15,7 +16,11 @@ from mlflow_tune.engine.sharing.verdicts import Verdicts
 
 
 def product(search, X, y, name):
-    return TrackedSearch(search, register_as=name, progress=False).fit(X, y)
+    """In a new experiment, so that it pays for looking for earlier candidates and finds none."""
+    options = {"register_as": name, "experiment": uuid.uuid4().hex, "progress": False}
+    tracked = TrackedSearch(search, **options).fit(X, y)
+    assert not tracked.finished_.record.reused
+    return tracked
 
 
 class _Everything(frozenset):

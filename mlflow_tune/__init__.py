@@ -7,6 +7,7 @@ from mlflow_tune.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from mlflow_tune.comparison.compare import Comparison, compare
+    from mlflow_tune.comparison.history import history
     from mlflow_tune.distributions import int_loguniform
     from mlflow_tune.errors import InputError, StoreError, TuneError, TuneWarning
     from mlflow_tune.evaluation.evaluate import Evaluation, evaluate
@@ -32,6 +33,7 @@ __all__ = [
     "autolog",
     "compare",
     "evaluate",
+    "history",
     "int_loguniform",
     "promote",
     "register",
@@ -47,6 +49,7 @@ _HOMES = {
     "importance.analyze": ["Analysis", "analyze"],
     "search.autolog": ["autolog"],
     "comparison.compare": ["Comparison", "compare"],
+    "comparison.history": ["history"],
     "evaluation.evaluate": ["Evaluation", "evaluate"],
     "promotion.promote": ["Promotion", "promote"],
     "search.lookup": ["register", "score_holdout"],

@@ -21,6 +21,7 @@ class SearchOptions:
     """How the candidates of one search are fitted."""
 
     share_work: bool = _option(True)
+    reuse: bool = _option(True, "Take the scores of candidates that the experiment already holds.")
     race: bool = _option(False, "Drop the worse half of the candidates after each fold.")
     time_budget: float | None = _option(
         None, "Start no new candidate after this many seconds of each search.", "SECONDS"

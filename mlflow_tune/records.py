@@ -111,6 +111,7 @@ class Setup:
     code: Mapping[str, str] = field(default_factory=dict)  # of the estimator, space and scorers
     other_scorings: tuple[Scoring, ...] = ()  # the metrics that are logged but do not select
     threshold_scoring: Scoring | None = None  # of an estimator that tunes its own threshold
+    reuse_key: str = ""  # equal for searches whose candidates may stand in for each other
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,8 @@ class FoldResult:
     error: str | None = None  # "ValueError: …"
     fit_failed: bool = False  # False where only the scoring raised
     warnings: tuple[str, ...] = ()  # "ConvergenceWarning: …"
+    # A weighted sum of the model's raw outputs, which changes even where a coarse score does not.
+    checksum: float | None = field(default=None, compare=False)
     traceback: str = field(default="", compare=False)  # kept as an artifact, not in the record
 
 
@@ -141,6 +144,10 @@ class Candidate:
     resources: int | None = None  # halving's `n_resources`
     dropped: bool = False  # by racing
     run_id: str | None = None
+    # Shared by candidates that an audit has shown to come from the same surroundings, such as files
+    # and machine. It is empty for one that must not be reused.
+    lineage: str = field(default="", compare=False)
+    reused_from: str | None = None  # the child run that was really fitted
 
     @property
     def error(self) -> str | None:
@@ -153,6 +160,11 @@ class Candidate:
     @property
     def fit_seconds(self) -> float:
         return sum(fold.fit_seconds for fold in self.folds)
+
+    @property
+    def seconds(self) -> float:
+        """What fitting and scoring it would take alone."""
+        return self.fit_seconds + sum(fold.score_seconds for fold in self.folds)
 
     def scores(self, metric: str) -> NDArray[np.float64]:
         return np.array([_pick(fold.test, metric) for fold in self.folds], dtype=np.float64)
@@ -309,6 +321,10 @@ class SearchRecord:
     def n_dropped(self) -> int:
         """Count the candidates that racing dropped for their scores, and not for an error."""
         return sum(each.dropped and not each.error for each in self.candidates)
+
+    @cached_property
+    def reused(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.reused_from]
 
     @property
     def n_failed(self) -> int:

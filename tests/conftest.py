@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sqlite3
+from contextlib import closing, suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -51,9 +53,6 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def client(tmp_path, own_folder, empty_database):
     """A client of the store that MLFLOW_TRACKING_URI names, in this process and its children."""
-    import sqlite3
-    from contextlib import closing
-
     import mlflow
     import mlflow.tracking.fluent
 
@@ -83,3 +82,15 @@ def shared_data():
     folder = os.environ.get("MLFLOW_TUNE_TEST_DATA")
     need(folder, "MLFLOW_TUNE_TEST_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_reuse_unless_expected(request, tmp_path):
+    """A test of exactness or repeatability would pass on reused scores, and prove nothing."""
+    yield
+    if request.node.get_closest_marker("reuses"):
+        return
+    for path in tmp_path.rglob("*.db"):
+        with closing(sqlite3.connect(path)) as database, suppress(sqlite3.DatabaseError):
+            found = database.execute("SELECT 1 FROM tags WHERE key = 'tune.reused_from'").fetchone()
+            assert not found, "It reused candidates. Turn reuse off, or mark the test `reuses`."

@@ -14,6 +14,7 @@ def autolog_off_afterwards():
 
 
 @pytest.mark.parametrize("name", mlflow_tune.__all__)
+@pytest.mark.reuses
 def test_the_docstring_has_an_example_that_runs(client, name):
     docstring = getattr(mlflow_tune, name).__doc__ or ""
     # With no globals, each example has to import all that it uses.

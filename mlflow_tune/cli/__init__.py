@@ -104,8 +104,8 @@ def init(source: str, tracking_uri: str | None, **settings: Any) -> Output:
 def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which search won, and whether the difference is real.
 
-    Each RUN is a run's id, unique id prefix or name. A run that holds several searches stands for
-    all of them.
+    Each RUN is a run's id or unique id prefix, a name (its newest run), or `last`. A run that
+    holds several searches stands for all of them.
     """
     from mlflow_tune.comparison import compare
 
@@ -119,12 +119,28 @@ def compare(runs: list[str], html: Path | None, tracking_uri: str | None) -> Out
 def analyze(runs: list[str], html: Path | None, tracking_uri: str | None) -> Output:
     """Say which parameters mattered, and what to tune next.
 
-    Each RUN is a run's id, unique id prefix or name. A run that holds several searches, such as
-    a study of many data sets, stands for all of them.
+    Each RUN is a run's id or unique id prefix, a name (its newest run), or `last`. A run that
+    holds several searches, such as a study, stands for all of them. Earlier attempts with the same
+    model, data, folds and scoring are read too.
     """
     from mlflow_tune.importance import analyze
 
     return _with_report(analyze.analyze(*runs, tracking_uri=tracking_uri, launcher=True), html)
+
+
+@main.command(cls=Launchable)
+@click.argument("experiment", required=False)
+@reported
+def history(experiment: str | None, tracking_uri: str | None) -> Output:
+    """List the attempts so far, and say which is best.
+
+    EXPERIMENT is an experiment's name; by default that of your latest attempt. Only attempts with
+    the same data, folds and scoring are ranked against each other.
+    """
+    from mlflow_tune.comparison.history import History
+
+    found = History(experiment, tracking_uri)
+    return Output(found.to_json(), [found])
 
 
 def _with_report(result: Any, html: Path | None) -> Output:

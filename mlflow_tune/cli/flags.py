@@ -25,9 +25,12 @@ def _one_of(literal: object) -> dict[str, Any]:
     return {"type": click.Choice(get_args(literal))}
 
 
-def _search_option(option: Any) -> tuple[str, str, str, dict[str, Any]]:
+def _search_option(option: Any) -> Flags:
     settings = {"is_flag": True} if option.type is bool else {"type": get_args(option.type)[0]}
-    return option.name, option.metadata["value"], option.metadata["help"], settings
+    flag, text = option.name, option.metadata["help"]
+    if option.default is True:
+        flag, text = f"no_{flag}", f"Do not {text[0].lower()}{text[1:]}"
+    return {flag: (option.name, option.metadata["value"], text, settings)}
 
 
 _SEGMENT_HELP = "In the model report, score each value or range of this column. Can be repeated."
@@ -152,11 +155,13 @@ _CONFIG: Flags = {
     "seed": (
         "seed",
         "N",
-        "Seed the splits, the searches and the models. Default: a new seed, which is logged.",
+        "Seed the splits, the searches and the models. Default: 0.",
         {"type": int},
     ),
     "jobs": ("jobs", "N", "Fit on this many workers; -1 is one for each core.", {"type": int}),
-    **{option.name: _search_option(option) for option in CONFIG_OPTIONS},
+    **{flag: it for option in CONFIG_OPTIONS for flag, it in _search_option(option).items()},
+    "name": ("name", "TEXT", "Give the run this name. Default: its time and experiment.", {}),
+    "note": ("note", "TEXT", "Say what this attempt tries, for its page and the history.", {}),
     "segment": ("segments", "COLUMN", _SEGMENT_HELP, {"multiple": True}),
     "experiment": (
         "experiment",
@@ -242,7 +247,7 @@ def _is_given(value: object) -> bool:
 def _config_value(name: str, value: Any) -> Any:
     if name == "strategy":
         return {strategy: {"strategy": strategy} for strategy in value}
-    if name == "no_register":
+    if name.startswith("no_"):
         return False
     if name == "gap" and value.replace(".", "", 1).isdecimal():
         return float(value)

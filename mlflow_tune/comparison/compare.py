@@ -212,6 +212,7 @@ def _search_json(entry: Entry) -> dict[str, Any]:
         "strategy": record.setup.strategy,
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,
+        "n_reused": len(record.reused),
         "best_score": for_json(record.best_score),
         "compared_score": for_json(entry.score),
         "best_params": for_json(record.best.params) if record.best else None,

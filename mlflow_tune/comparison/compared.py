@@ -10,7 +10,7 @@ from mlflow_tune.comparison.overfit import TrainAndTest, fits, in_words
 from mlflow_tune.comparison.plateau import Plateau, find_plateau
 from mlflow_tune.comparison.verdict import Verdict, judge
 from mlflow_tune.records import SearchRecord
-from mlflow_tune.report.wording import Finding
+from mlflow_tune.report.wording import Finding, counted, reuse_of
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,9 @@ class Compared:
                 yield Finding(f"{in_words(self.fits, winner)}.", minor=True)
         yield from about_holdouts(self.entries, winner)
         yield from findings.about_coverage(self.entries, self.axes)
+        if reused := [it for entry in self.entries for it in entry.record.reused]:
+            total = sum(len(entry.record.candidates) for entry in self.entries)
+            yield Finding(f"{counted(total, 'candidate')}, {reuse_of(reused)}.")
         for entry in self.ranked:
             yield from findings.about_search(entry, entry is winner)
             if not self.ranges_are_advised:

@@ -32,6 +32,7 @@ class Outcome:
     threshold: str = ""  # its value, and what it was tuned for
     report: Sequence[Block] = ()  # the first lines of the model report
     notes: Sequence[str] = ()  # on the data
+    note: str = ""  # the user's, on the attempt
     advice: str = ""  # on the parameters
 
 
@@ -49,6 +50,7 @@ def comparison_page(
     summary += _on_new_rows(compared, verdict.winner, outcome) if verdict.winner else []
     summary += [reason] if verdict.winner and not has_decision else []
     summary += [Findings([each for each in findings if not (each.minor or each.warning)])]
+    summary += [Paragraph.of(outcome.note, label="Note")] if outcome.note else []
     summary += [*outcome.report, *outcome.evidence]
     summary += [Heading(verdict.headline), reason] if has_decision else []
     summary.append(comparison_tables.searches(compared))

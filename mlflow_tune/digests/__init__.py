@@ -133,6 +133,7 @@ def _object_parts(value: Any) -> list[Any]:
     if hasattr(value, "get_params"):
         params = value.get_params(deep=False)
         ignored = HOUSEKEEPING | {"memory"} if hasattr(value, "steps") else HOUSEKEEPING
+        ignored = ignored | getattr(type(value), "_undigested", set())
         return [kind, {name: each for name, each in params.items() if name not in ignored}]
     if hasattr(value, "rvs") and hasattr(value, "dist"):
         tables = [each for name, each in vars(value.dist).items() if name in _TABLES]

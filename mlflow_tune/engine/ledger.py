@@ -24,8 +24,11 @@ class Ledger:
         stored: Mapping[int, Candidate],
         announce: Callable[[Candidate], None],
         verdicts: Verdicts,
+        lineage: str = "",
     ) -> None:
         self._batch = batch
+        self._lineage = lineage
+        self._drew: set[int] = set()  # the candidates that may have drawn global random numbers
         self._round = round_
         self._announce = announce
         self._outcomes: dict[int, dict[int, FoldOutcome]] = defaultdict(dict)
@@ -52,6 +55,7 @@ class Ledger:
     def add(self, done: TaskResult) -> None:
         """Take in a task's results, announce what is complete, and raise any fatal error."""
         self.drew_globally |= done.drew_globally
+        self._drew.update(outcome.candidate for outcome in done.outcomes if done.drew_globally)
         self._hear_verdicts(done)
         if self.is_spoilt:
             return
@@ -123,6 +127,7 @@ class Ledger:
             round=self._round,
             resources=None if resources is None else int(resources[position]),
             dropped=dropped,
+            lineage="" if position in self._drew else self._lineage,
         )
 
 

@@ -31,6 +31,7 @@ from mlflow_tune.engine.fold_results import Result, to_results
 from mlflow_tune.engine.ledger import Ledger
 from mlflow_tune.engine.nesting import marked_as_search
 from mlflow_tune.engine.pool import open_pool
+from mlflow_tune.engine.reuse import FindEarlier, Reuse
 from mlflow_tune.engine.sharing.cache import CACHE
 from mlflow_tune.engine.sharing.grouping import Planner
 from mlflow_tune.engine.sharing.verdicts import Verdicts
@@ -66,6 +67,10 @@ class SearchOutcome:
     drew_globally: bool  # a fit, split or draw used NumPy's global generator
 
 
+def _none_earlier(proposed: Sequence[Any]) -> list[None]:
+    return [None] * len(proposed)
+
+
 def run_search(
     search: Any,
     X: Any,
@@ -74,8 +79,13 @@ def run_search(
     options: EngineOptions,
     listener: Listener,
     stored: Mapping[int, Candidate] = MappingProxyType({}),
+    earlier: FindEarlier = _none_earlier,
 ) -> SearchOutcome:
-    """Fit `search` in place. The `stored` candidates, by row, are not fitted again."""
+    """Fit `search` in place.
+
+    Candidates that are known are not fitted again: the search's own `stored` ones, by row, and
+    those of other searches that `earlier` finds. Only the latter are announced.
+    """
     if isinstance(search.cv, Iterator):
         search.cv = list(search.cv)  # the way round the seam reads them a second time
     bookmark, started, terms = global_rng.Bookmark(), time.time(), None
@@ -84,7 +94,7 @@ def run_search(
         if not seam_holds and (terms := _terms_if_valid(search, X, y, params)):
             listener.started(terms)
         with ExitStack() as resources:
-            engine = _Engine(search, options, listener, stored, resources)
+            engine = _Engine(search, options, listener, stored, resources, earlier)
             fit_through(search, X, y, params, engine if seam_holds else None)
         drew_globally = engine.drew_globally or bookmark.moved()
         if engine.rounds:
@@ -126,7 +136,7 @@ def _try_seam(_: object) -> None:
     plain = GridSearchCV(DummyRegressor(), space, cv=2, return_train_score=True)
     ours = clone(plain)
     with joblib.parallel_config(backend="sequential"), ExitStack() as resources:
-        engine = _Engine(ours, EngineOptions(share_work=False), _Deaf(), {}, resources)
+        engine = _Engine(ours, EngineOptions(share_work=False, reuse=False), _Deaf(), {}, resources)
         fit_through(ours, y[:, None], y, {}, engine)
         fit_through(plain, y[:, None], y, {}, None)
     scores = [
@@ -147,7 +157,9 @@ class _Engine:
         listener: Listener,
         stored: Mapping[int, Candidate],
         resources: ExitStack,
+        earlier: FindEarlier = _none_earlier,
     ) -> None:
+        self._earlier = earlier
         self._search = search
         self._options = options
         self._listener = listener
@@ -164,7 +176,7 @@ class _Engine:
     def run_batch(self, state: FitState, batch: Batch) -> list[Result]:
         if not self.rounds:
             self._start(state, batch)
-        bookmark, stored = global_rng.Bookmark(), self._stored
+        bookmark, stored = global_rng.Bookmark(), self._with_reused(batch)
         while (ledger := self._run_once(batch, stored)).is_spoilt:
             stored = self._still_sound(ledger, stored)
             bookmark.rewind()
@@ -177,8 +189,24 @@ class _Engine:
         test_sizes = [len(fold.test) for fold in batch.folds]
         return to_results(ledger.rows(), test_sizes, state.arguments, ledger.scorer_gave_dict)
 
+    def _is_on_own_folds(self, batch: Batch) -> bool:
+        keys = [[fold.key for fold in each] for each in (batch.folds, self._own_folds)]
+        return batch.resources is None and keys[0] == keys[1]
+
+    def _with_reused(self, batch: Batch) -> Mapping[int, Candidate]:
+        """Announce the batch's candidates that other searches hold, and return all known ones."""
+        # A race drops candidates before their last fold, and callbacks are owed every fit.
+        if self._options.race or batch.callbacks or not self._is_on_own_folds(batch):
+            return self._stored
+        reused = self._reuse.take(batch, self.rounds, self._stored)
+        for candidate in reused:
+            self._listener.finished(candidate)
+        return {**self._stored, **{each.index: each for each in reused}}
+
     def _run_once(self, batch: Batch, stored: Mapping[int, Candidate]) -> Ledger:
-        ledger = Ledger(batch, self.rounds, stored, self._listener.finished, self._verdicts)
+        lineage = self._reuse.lineage if self._is_on_own_folds(batch) else ""
+        announce = self._listener.finished
+        ledger = Ledger(batch, self.rounds, stored, announce, self._verdicts, lineage)
         run = BatchRun(batch, ledger, self._planner, self._pool)
         if self._options.race:
             refit = self._search.refit
@@ -217,10 +245,12 @@ class _Engine:
             config=get_config(),
             warning_filters=tuple(warnings.filters),
             echo_warnings=self._options.echo_warnings,
+            with_checksums=self._options.reuse and batch.resources is None,
         )
         self._planner = Planner(self._inputs, share_work=self._options.share_work)
         self._resources.callback(CACHE.forget, self._token)
         self._pool = self._resources.enter_context(open_pool(self._search, self._inputs))
+        self._reuse = Reuse(self._earlier, self._pool)
 
     def before_refit(self) -> None:
         CACHE.forget(self._token)  # the refit needs the memory more

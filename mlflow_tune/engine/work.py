@@ -47,6 +47,7 @@ class SearchInputs:
     config: Mapping[str, Any]  # scikit-learn's
     warning_filters: tuple[Any, ...]
     echo_warnings: bool
+    with_checksums: bool = False  # of each candidate's first fold, for the audit of a later search
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from mlflow_tune.importance import sentences
 from mlflow_tune.importance.analysis_json import summary_json
 from mlflow_tune.importance.analysis_page import analysis_page
 from mlflow_tune.importance.frames import importance_frame
+from mlflow_tune.importance.other_attempts import how_to_add_candidates, with_other_attempts
 from mlflow_tune.importance.space_config import space_as_config
 from mlflow_tune.importance.study import Study
 from mlflow_tune.importance.suggestion import Spaces, to_sklearn
@@ -73,6 +74,7 @@ class Analysis(ShownResult):
         self._study = Study.of([each.record for each in searches], failures or {})
         self._objects = objects
         page = analysis_page(self._study, experiments_of(searches))
+        page = replace(page, summary=[*page.summary, *how_to_add_candidates(self._study, searches)])
         super().__init__(page, searches[0].store.url_of)
         self.run_id: str | None = None  # stays so if the analysis could not be stored
 
@@ -167,7 +169,8 @@ class Analysis(ShownResult):
 def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = False) -> Analysis:
     """Say which parameters mattered and what to try next, and store that as a run.
 
-    It learns from the candidates' stored scores, and fits none of them again. Searches on several
+    It learns from the candidates' stored scores, and fits none of them again. The experiment's
+    other searches with the same model, data, folds and scoring are read too. Searches on several
     data sets give one piece of advice for all. If the result cannot be stored, it is still
     returned, and a warning is logged.
 
@@ -209,7 +212,8 @@ def analyze(*searches: Any, tracking_uri: str | None = None, launcher: bool = Fa
     if not searches:
         raise InputError("analyze needs a fitted search or a run id.")
     found = find_searches(searches, tracking_uri)
-    analysis = Analysis(found, objects=[value for each in searches for value in _tried(each)])
+    together = with_other_attempts(found)
+    analysis = Analysis(together, objects=[value for each in searches for value in _tried(each)])
     name = "analysis of " + (found[0].name if len(found) == 1 else f"{len(found)} searches")
     try:
         with run_about(found, name, "analysis", tracking_uri, launcher=launcher) as run:

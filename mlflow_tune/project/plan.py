@@ -1,6 +1,5 @@
 """All that a run will do, worked out and checked before anything is fitted or stored."""
 
-import secrets
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +42,8 @@ class Plan:
 
 
 def with_seed(config: Config) -> Config:
-    return config if config.seed is not None else config.but(seed=secrets.randbelow(1_000_000))
+    """Give the config a fixed seed if it has none, so that attempts share folds and holdout."""
+    return config.but(seed=config.seed or 0)
 
 
 def implied_task(config: Config) -> Task | None:

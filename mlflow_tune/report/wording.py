@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mlflow_tune.credentials import redact
 from mlflow_tune.plain_text import shortened
-from mlflow_tune.records import Estimate, Holdout, Scoring, SearchRecord
+from mlflow_tune.records import Candidate, Estimate, Holdout, Scoring, SearchRecord
 from mlflow_tune.report.escape import one_line
 
 
@@ -114,6 +114,12 @@ def holdout_scores(record: SearchRecord, holdout: Holdout) -> str:
     scores = [score_text(holdout.score.value, scoring) + interval_text(holdout.score, scoring)]
     scores += [score_text(each.value, each.scoring) for each in holdout.others]
     return f"{listed(scores, len(scores))} on {counted(holdout.rows, 'row')}"
+
+
+def reuse_of(reused: Sequence[Candidate]) -> str:
+    """Say how many candidates were reused. Shared work might have saved some of their time too."""
+    saved = duration(sum(each.seconds for each in reused))
+    return f"{len(reused):,} reused from earlier searches, which saved up to {saved}"
 
 
 def why_no_winner(record: SearchRecord, name: str = "") -> str:

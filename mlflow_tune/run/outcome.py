@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mlflow_tune.comparison.comparison_page import Outcome
+from mlflow_tune.credentials import redact
 from mlflow_tune.errors import StoreError
 from mlflow_tune.project.plan import Plan
 from mlflow_tune.promotion import promotion_page
@@ -28,7 +29,9 @@ def outcome_of(
     threshold, report = touches.threshold, touches.report.blocks if touches.report else ()
     tuned = "" if threshold is None else f"{number(threshold)}, tuned for {plan.config.threshold}"
     outcome, name = (
-        Outcome(threshold=tuned, report=report, notes=plan.notes),
+        Outcome(
+            threshold=tuned, report=report, notes=plan.notes, note=redact(plan.config.note or "")
+        ),
         plan.config.register_as,
     )
     if winner is None:

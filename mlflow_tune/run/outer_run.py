@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from mlflow_tune.credentials import redact
 from mlflow_tune.errors import InputError
 from mlflow_tune.project.config.schema import Config
 from mlflow_tune.report.markdown import as_markdown
@@ -92,6 +93,8 @@ def _begin(
     run.log(
         params={key: it for key, it in params.items() if it not in (None, "") and key not in stored}
     )
+    labels = {names.RUN_NAME: config.name, names.NOTE: config.note}
+    run.log(tags={key: redact(text) for key, text in labels.items() if text})
     if resumed:
         _link_launcher(run, resumed)
     return RunProgress(run, request.command, f"Searches on {data}.")
@@ -123,7 +126,7 @@ def _link_launcher(run: OpenRun, resumed: ResumedRun) -> None:
 
 def _opened(config: Config, store: Store, resumed: ResumedRun | None) -> Any:
     return open_run(
-        names.dated(str(config.experiment)),
+        redact(config.name or "") or names.dated(str(config.experiment)),
         role="analysis" if config.data.each else "comparison",
         tracking_uri=store,
         experiment=config.experiment,

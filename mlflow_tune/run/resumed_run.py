@@ -28,6 +28,9 @@ _MAY_CHANGE = {
     "time_budget",
     "code",
     "segments",
+    "reuse",
+    "name",
+    "note",
     "path",
     "each",
 }

@@ -19,7 +19,6 @@ from mlflow_tune.engine.compat.seam import fit_through
 from mlflow_tune.engine.compat.sklearn_private import BaseSearchCV
 from mlflow_tune.engine.nesting import inside_search, marked_as_search
 from mlflow_tune.errors import InputError, StoreError, unknown
-from mlflow_tune.options import SearchOptions, options_of
 from mlflow_tune.search.checks import check_options
 from mlflow_tune.search.finished_search import FinishedSearch
 from mlflow_tune.search.lookup import remember
@@ -50,7 +49,8 @@ def autolog(disable: bool = False, **options: Any) -> None:
         Whether to stop tracking.
     **options : dict
         The keyword arguments of `TrackedSearch`, except `resume`. They apply to every search, and
-        another call replaces them all. Without `seed`, no `random_state` is set.
+        another call replaces them all. Without `seed`, no `random_state` is set, and `reuse`
+        is off by default.
 
     Raises
     ------
@@ -89,6 +89,7 @@ def _tracker_for(options: dict[str, Any]) -> "_Tracker":
         raise unknown("autolog option", name, _OPTIONS)
     seed = options.pop("seed", None)
     check_seed(seed)
+    options.setdefault("reuse", False)
     request = FitRequest(**options, unobtrusive=True)
     return _Tracker(request, seed)
 
@@ -162,7 +163,7 @@ class _Tracker:
             check_options(search, request)
         except InputError as error:
             _log.warning("This search runs in full: %s", error)
-            return replace(request, **options_of(SearchOptions(share_work=request.share_work)))
+            return replace(request, race=False, time_budget=None)
         return request
 
 

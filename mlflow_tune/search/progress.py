@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from mlflow_tune.report.escape import one_line
-from mlflow_tune.report.wording import duration, score_text
+from mlflow_tune.report.wording import duration, reuse_of, score_text
 from mlflow_tune.search.standing import Standing
 
 
@@ -46,6 +46,10 @@ class Progress:
         parts = [f"{standing.done}/{self.total}" if self.total else f"{standing.done} candidates"]
         if standing.leader:
             parts.append(f"best {score_text(standing.best, standing.record.setup.scoring)}")
+        if standing.reused:
+            parts.append(
+                reuse_of(standing.reused) if self.is_closed else f"{len(standing.reused)} reused"
+            )
         left = None if self.is_closed else standing.seconds_left
         parts.append(f"about {duration(left)} left" if left else duration(standing.seconds))
         return one_line(", ".join(parts))
@@ -59,7 +63,7 @@ class _Lines(Progress):
         self._has_spoken = always
 
     def show(self) -> None:
-        if self._has_spoken or not self.is_closed:
+        if self._has_spoken or self.standing.reused or not self.is_closed:
             self._has_spoken = True
             print(f"{self.name}: {self.status}", file=sys.stderr)
 

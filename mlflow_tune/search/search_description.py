@@ -27,6 +27,7 @@ from mlflow_tune.report.wording import (
     holdout_scores,
     metric_label,
     readable,
+    reuse_of,
     why_no_winner,
 )
 from mlflow_tune.tracking import views
@@ -55,7 +56,8 @@ def describe_search(run: OpenRun, record: SearchRecord) -> None:
 
 
 def search_page(record: SearchRecord) -> Page:
-    work = f"{size_of(record)} on {data_of(record.setup)}, in {duration(record.seconds)}: "
+    reused = f" ({reuse_of(record.reused)})" if record.reused else ""
+    work = f"{size_of(record)}{reused} on {data_of(record.setup)}, in {duration(record.seconds)}: "
     tried = Paragraph.of(work, candidates_link(record), ".", label="Tried")
     rest = [Findings([Finding(f"{line}.") for line in problems(record)]), *_top_table(record)]
     if (winner := record.winner) is None:

@@ -4,9 +4,11 @@ import platform
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import PredefinedSplit, check_cv
 
@@ -20,7 +22,7 @@ from mlflow_tune.search.code_digests import reached_code
 from mlflow_tune.search.dimensions import describe_space
 from mlflow_tune.search.scorer_identity import describe_scorer, describe_scoring, threshold_scorer
 from mlflow_tune.search.seeds import Seeded
-from mlflow_tune.spaces import first_round_size, settings_of, sub_spaces
+from mlflow_tune.spaces import first_round_size, object_choices, settings_of, sub_spaces
 from mlflow_tune.values import plain
 from mlflow_tune.version import __version__
 
@@ -42,7 +44,7 @@ def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
     rows = [(_positions(train), _positions(test)) for train, test in terms.folds]
     scoring, *others = describe_scoring(search, terms.scorer)
     for_threshold = threshold_scorer(search.estimator)
-    return Setup(
+    setup = Setup(
         strategy=strategy,
         estimator=estimator_text(search.estimator),
         estimator_digest=digest(search.estimator),
@@ -70,6 +72,29 @@ def describe(seeded: Seeded, terms: Terms, options: SearchOptions) -> Setup:
         other_scorings=tuple(others),
         threshold_scoring=for_threshold and describe_scorer(for_threshold, "score"),
     )
+    return replace(setup, reuse_key=_reuse_key(setup, search, X)) if seeded.repeatable else setup
+
+
+def _reuse_key(setup: Setup, search: Any, X: Any) -> str:
+    """Digest all that a candidate's scores depend on, but for its settings, code and libraries.
+
+    Those differ with the space, so they are compared piece by piece.
+    """
+    data, with_train = setup.data, bool(getattr(search, "return_train_score", False))
+    rows = data.digest, data.fit_params_digest, data.score_params_digest, setup.folds_digest
+    return digest(rows, _form_of(X), setup.estimator_digest, setup.scoring.all_digest, with_train)[
+        :16
+    ]
+
+
+def _form_of(X: Any) -> list[Any]:
+    """Return what the digest of data leaves out, and an estimator may still act on."""
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else ()
+    columns = [
+        (str(each), getattr(each, "categories", None), getattr(each, "ordered", None))
+        for each in dtypes
+    ]
+    return [type(X).__name__, columns, isinstance(X, np.ndarray) and X.flags.f_contiguous]
 
 
 def _target_name(y: Any) -> str:
@@ -152,7 +177,9 @@ def _params_digest(params: Mapping[str, Any] | None) -> str:
 
 def _versions(search: Any) -> dict[str, str]:
     """Return the versions of the libraries that every search uses, and of this one's own."""
+    offered = (dimension for space in sub_spaces(search) for dimension in space.values())
     parts = [search, search.estimator, *search.estimator.get_params().values()]
+    parts += [choice for dimension in offered for choice in object_choices(dimension)]
     used = {type(part).__module__.partition(".")[0] for part in parts if hasattr(part, "fit")}
     used.update(getattr(strategies.of(search), "libraries", ()))
     others = sorted(used - {*_LIBRARIES.values(), "mlflow_tune"})

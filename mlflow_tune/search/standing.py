@@ -25,11 +25,15 @@ class Standing:
         self.done, self.round, self.best = 0, 0, -math.inf
         self.leader: Candidate | None = None
         self.failures = Reasons()
+        self.reused: list[Candidate] = []
         for candidate in candidates:
             self.count(candidate)
 
     def count(self, candidate: Candidate) -> None:
         self.done += 1
+        if candidate.reused_from:
+            self.reused.append(candidate)
+            self._done_before += 1  # it says nothing about the pace
         # Halving's rounds use different amounts of data, so each has its own leader.
         if candidate.resources is not None and candidate.round != self.round:
             self.round, self.leader, self.best = candidate.round, None, -math.inf

@@ -2,13 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
 from mlflow_tune import strategies
 from mlflow_tune.credentials import redact
+from mlflow_tune.engine.reuse import FindEarlier
 from mlflow_tune.engine.run_search import SearchOutcome, run_search
 from mlflow_tune.engine.work import EngineOptions, Terms
 from mlflow_tune.options import options_of
@@ -20,6 +21,8 @@ from mlflow_tune.search.parent_run import Parent, open_parent
 from mlflow_tune.search.request import FitRequest
 from mlflow_tune.search.search_setup import best_estimator_text, describe
 from mlflow_tune.search.seeds import Seeded
+from mlflow_tune.tracking.delivery.tokens import is_token
+from mlflow_tune.tracking.earlier import EarlierCandidates
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 from mlflow_tune.tracking.reader import StoredSearch
 
@@ -42,7 +45,7 @@ def track_fit(
     with autologging_paused(), ExitStack() as open_runs:
         session = _Session(seeded, request, resumed, open_runs)
         options = _engine_options(seeded, request, resumed)
-        outcome = run_search(seeded.search, X, y, params, options, session, stored)
+        outcome = run_search(seeded.search, X, y, params, options, session, stored, session.earlier)
         return session.concluded(outcome, X)
 
 
@@ -80,6 +83,7 @@ class _Session:
         self._seeded, self._request, self._resumed = seeded, request, resumed
         self._open_runs = open_runs
         self._parent: Parent | None = None
+        self._find: FindEarlier | None = None
         self._began = time.perf_counter()
 
     def started(self, terms: Terms) -> None:
@@ -87,6 +91,14 @@ class _Session:
         with self._tracking():
             setup = describe(self._seeded, terms, request)
             self._parent = self._open_runs.enter_context(open_parent(setup, request, self._resumed))
+            run, is_concluded = self._parent.run, self._resumed and self._resumed.n_concluded
+            # While the store is down, the run has no id, and asking would only take time.
+            if request.reuse and setup.reuse_key and not (is_concluded or is_token(run.id)):
+                ours = replace(self._parent.record(), setup=setup, run_id=run.id)
+                self._find = EarlierCandidates(run.store, ours)
+
+    def earlier(self, proposed: Sequence[Mapping[str, Any]]) -> Sequence[Candidate | None]:
+        return self._find(proposed) if self._find else [None] * len(proposed)
 
     def withdrawn(self, index: int) -> None:
         if self._parent:
@@ -123,7 +135,9 @@ class _Session:
             n_proposed=len(search.cv_results_["params"]),
             full_folds=outcome.full_folds,
             baseline=baseline_scores(search, self._terms, record.metric),
-            seconds=time.perf_counter() - self._began + sum(each.fit_seconds for each in earlier),
+            seconds=time.perf_counter()
+            - self._began
+            + sum(each.fit_seconds for each in earlier if not each.reused_from),
             saved_seconds=outcome.saved_seconds,
         )
 

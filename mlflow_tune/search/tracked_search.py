@@ -48,6 +48,9 @@ class TrackedSearch(SearchWrapper):
         True also prints a last line there, however short the search. False shows nothing.
     share_work : bool, default=True
         Whether to do only once what candidates have in common. It never changes a result.
+    reuse : bool, default=True
+        Whether to take the scores of candidates that the experiment already holds, in place of
+        fitting them again. It never changes a result.
     race : bool, default=False
         Whether to drop the worse half of the candidates after each fold. It needs a grid or a
         random search, and can change the winner.
@@ -89,6 +92,9 @@ class TrackedSearch(SearchWrapper):
     1
     """
 
+    # It changes no result, and stored digests of a search around this one were made without it.
+    _undigested = frozenset({"reuse"})
+
     def __init__(
         self,
         search: Any,
@@ -101,6 +107,7 @@ class TrackedSearch(SearchWrapper):
         seed: int | None = None,
         progress: bool | str = "auto",
         share_work: bool = True,
+        reuse: bool = True,
         race: bool = False,
         time_budget: float | None = None,
         resume: str | None = None,
@@ -114,6 +121,7 @@ class TrackedSearch(SearchWrapper):
         self.seed = seed
         self.progress = progress
         self.share_work = share_work
+        self.reuse = reuse
         self.race = race
         self.time_budget = time_budget
         self.resume = resume

@@ -25,6 +25,7 @@ from mlflow_tune.tracking.delivery.messages import (
     RunData,
     SaveView,
 )
+from mlflow_tune.tracking.earlier import reusable_tag
 from mlflow_tune.tracking.open_run import Entries, OpenRun, batch, now_ms, tag_texts
 from mlflow_tune.values import settings
 
@@ -105,7 +106,7 @@ def write_candidate(parent: OpenRun, setup: Setup, candidate: Candidate, *, agai
     return parent.create(
         AddCandidate(
             name=names.storable(f"#{candidate.index} {redact(settings(candidate.params))}", 250),
-            tags=tag_texts(_candidate_tags(parent, candidate)),
+            tags=tag_texts(_candidate_tags(parent, candidate) | reusable_tag(setup, candidate)),
             batch=batch(record, params, _candidate_metrics(candidate), end_ms),
             traceback=names.storable(redact("\n".join(tracebacks)), 1_000_000),
             status="FAILED" if candidate.error else "FINISHED",
@@ -122,6 +123,7 @@ def _candidate_tags(parent: OpenRun, candidate: Candidate) -> dict[str, Any]:
         names.ERROR: candidate.error,
         names.DESCRIPTION: candidate.error and _why_it_failed(candidate),
         names.WARNINGS: "\n".join(candidate.warnings),
+        names.REUSED_FROM: candidate.reused_from,
         names.DROPPED: "true" if candidate.dropped else None,
     }
     tags = {names.PARENT: parent.id, names.ROLE: "candidate", names.CANDIDATE: candidate.index}
@@ -169,6 +171,7 @@ def write_outcome(parent: OpenRun, record: SearchRecord) -> None:
     metrics = {
         "n_candidates": len(record.candidates),
         "n_failed": record.n_failed,
+        "n_reused": len(record.reused),
         "search_seconds": record.seconds,
         "saved_seconds": record.saved_seconds,
     }

@@ -19,6 +19,7 @@ DIRTY = "tune.dirty"
 SUMMARY = "tune.summary"  # a line for the experiment's description, on the runs that it lists
 RESUMED_RUN_ID = "tune.resumed_run_id"  # on a launcher's run that went on with another
 DATA_NAME = "tune.data"
+NOTE = "tune.note"  # what the user says of an attempt
 MODEL_URI = "tune.model_uri"  # on an evaluation
 
 STRATEGY = "tune.strategy"
@@ -36,6 +37,9 @@ CANDIDATE = "tune.candidate"
 BEST = "tune.best"
 DROPPED = "tune.dropped"
 ERROR = "tune.error"
+REUSED_FROM = "tune.reused_from"
+# Followed by the search's reuse key, since stores index a tag's name and not its value.
+REUSABLE = "tune.reusable."
 WARNINGS = "tune.warnings"
 
 VERDICT = "tune.verdict"

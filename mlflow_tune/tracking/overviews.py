@@ -1,8 +1,8 @@
 """Descriptions that are written from what is stored: of an experiment, a model or a killed run."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from mlflow_tune.plain_text import shortened
@@ -10,21 +10,23 @@ from mlflow_tune.report import routes
 from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Link, Paragraph, TableBlock
 from mlflow_tune.report.wording import day, moment
-from mlflow_tune.tracking import names, views
+from mlflow_tune.tracking import history, names, views
+from mlflow_tune.tracking.attempts_so_far import attempts_among, recent_runs
 from mlflow_tune.tracking.descriptions import RESUME, RUNNING, Description, rewritten
+from mlflow_tune.tracking.queries import like
 
 _MOST_ROWS = 10
+_MOST_READ = 60  # runs, so that no search ends more slowly as its experiment grows
 _NOT_PROMOTED = "Not promoted"
 _STATES = {"RUNNING": "Running, or ended by force. ", "KILLED": "Stopped. ", "FAILED": "Failed. "}
 _FOR_TRAINING = {names.EXPERIMENT_KIND: "custom_model_development"}  # or the UI asks for traces
 
 
 def describe_experiment(client: Any, experiment_id: str) -> None:
-    """List an experiment's recent runs in its description."""
-    where = f"tags.`{names.SUMMARY}` != ''"
-    runs = client.search_runs([experiment_id], where, max_results=_MOST_ROWS)
+    """Show an experiment's recent attempts, and its other recent runs, in its description."""
+    runs = recent_runs(client, experiment_id, _MOST_READ)
     tags = client.get_experiment(experiment_id).tags
-    ours = as_markdown(_recent_runs(experiment_id, runs))
+    ours = as_markdown(_recent_runs(client, experiment_id, runs))
     text = rewritten(tags.get(names.DESCRIPTION), ours, names.DESCRIPTION_LIMIT)
     wanted = _FOR_TRAINING | views.WITHOUT_CANDIDATES.tag | tags | {names.DESCRIPTION: text}
     for key in wanted:
@@ -33,21 +35,28 @@ def describe_experiment(client: Any, experiment_id: str) -> None:
     views.drop_old(client, experiment_id, tags)
 
 
-def _recent_runs(experiment_id: str, runs: Sequence[Any]) -> Iterator[Block]:
-    if not runs:
-        return
-    rows = [
-        (
+def _recent_runs(client: Any, experiment_id: str, runs: Sequence[Any]) -> Iterator[Block]:
+    rows = {
+        run.info.run_id: (
             Link.to_run(shortened(run.info.run_name, 60), experiment_id, run.info.run_id),
             moment(run.info.start_time / 1000),
             _STATES.get(run.info.status, "") + run.data.tags[names.SUMMARY],
         )
         for run in runs
-    ]
+        if names.SUMMARY in run.data.tags
+    }
     everything = Link("All runs, without candidates", views.WITHOUT_CANDIDATES.route(experiment_id))
-    # The UI shows one line until it is unfolded.
-    yield Paragraph.of(everything, " · ", replace(rows[0][0], text="Latest"), f": {rows[0][2]}")
-    yield TableBlock(["Run", "Started", "Result"], rows)
+    for link, _, result in islice(rows.values(), 1):  # the UI shows one line until it is unfolded
+        yield Paragraph.of(everything, " · ", replace(link, text="Latest"), f": {result}")
+    if entries := history.history_of(attempts_among(client, runs)):
+        headline, backing = history.verdict(entries)
+        among = f" among the {len(entries)} newest attempts" * (len(runs) == _MOST_READ)
+        yield from (Paragraph.of(f"{headline}{among}."), *backing[:1])
+        yield history.history_table(entries[-_MOST_ROWS:])
+    for entry in entries:
+        rows.pop(entry.attempt.run.info.run_id, None)
+    if rows:
+        yield TableBlock(["Other runs", "Started", "Result"], [*rows.values()][: _MOST_ROWS // 2])
 
 
 def describe_killed(client: Any, run_id: str) -> None:
@@ -83,8 +92,7 @@ def describe_model(client: Any, name: str) -> None:
 
 
 def _newest_versions(client: Any, name: str) -> list[Any]:
-    pattern = re.sub(r"[^\w .-]", "_", name)  # so that no quote of the user's ends the filter
-    alike = client.search_model_versions(f"name LIKE '{pattern}'", 100, ["version_number DESC"])
+    alike = client.search_model_versions(f"name LIKE '{like(name)}'", 100, ["version_number DESC"])
     return [each for each in alike if each.name == name][:_MOST_ROWS]
 
 

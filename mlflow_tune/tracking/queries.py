@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,13 @@ from mlflow.exceptions import MlflowException
 
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.tracking import names
-from mlflow_tune.tracking.delivery.tokens import key_of
+from mlflow_tune.tracking.delivery.tokens import is_token, key_of
 from mlflow_tune.tracking.failures import is_missing
+from mlflow_tune.tracking.mlflow_private import context_tags
 from mlflow_tune.tracking.store import Store
+
+# Candidates lack this tag, and stores index a tag's name, so they are not even looked at.
+NO_CANDIDATES = f"tags.`{names.SCHEMA}` != ''"
 
 
 def get_run(store: Store, run_id: str) -> Run | None:
@@ -36,11 +41,21 @@ def get_artifact(store: Store, run_id: str, name: str) -> bytes | None:
 
 
 def search_runs(
-    store: Store, experiment_ids: Sequence[str], where: str, *, deleted_too: bool = False
+    store: Store,
+    experiment_ids: Sequence[str],
+    where: str,
+    *,
+    deleted_too: bool = False,
+    page_size: int = 1000,
 ) -> Iterator[Run]:
     """Yield every matching run, newest first. `where` must hold no text of a user's."""
     view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
-    return _pages(partial(store.client.search_runs, list(experiment_ids), where, view))
+    return _pages(partial(store.client.search_runs, list(experiment_ids), where, view, page_size))
+
+
+def like(text: str) -> str:
+    """Return a LIKE pattern that `text` matches, and in which no sign of a user's is left."""
+    return re.sub(r"[^A-Za-z0-9 .-]", "_", text)
 
 
 def all_experiments(store: Store) -> list[Experiment]:
@@ -48,10 +63,10 @@ def all_experiments(store: Store) -> list[Experiment]:
 
 
 def find_run(store: Store, reference: str) -> Run:
-    """Return the one run with this id, id prefix or name. Raise if it is missing or deleted."""
+    """Return the run that an id, an id prefix, a name or "last" means, unless it is deleted."""
     is_id = re.fullmatch(r"[0-9a-f]{32}", reference)
     run = get_run(store, reference) if is_id else None
-    run = run or _only_match(store, reference)
+    run = run or _meant(store, reference)
     if run.info.lifecycle_stage == "deleted":
         raise InputError(
             f"Run {run.info.run_id} has been deleted. Bring it back with: "
@@ -60,29 +75,55 @@ def find_run(store: Store, reference: str) -> Run:
     return run
 
 
-def _only_match(store: Store, reference: str) -> Run:
+def _meant(store: Store, reference: str) -> Run:
+    """Return the newest run with this name, or else the one whose id or token starts like it."""
     everywhere = [experiment.experiment_id for experiment in all_experiments(store)]
-    ours = search_runs(store, everywhere, f"tags.`{names.ROLE}` != 'candidate'", deleted_too=True)
-    matches = [run for run in ours if _answers_to(run, reference)]
-    matches = [run for run in matches if run.info.lifecycle_stage != "deleted"] or matches
-    if not matches:
-        raise InputError(
-            f"No run in {store.public_uri} has the id or name {reference!r}. "
-            "Copy the id from the MLflow UI, and check the tracking URI."
-        )
-    if len(matches) > 1:
-        newest = ", ".join(run.info.run_id[:8] for run in matches[:5])
-        raise InputError(
-            f"{reference!r} fits {len(matches)} runs. Give one's id (newest first: {newest})."
-        )
-    return matches[0]
+
+    def ours(where: str, deleted_too: bool = False) -> Iterator[Run]:
+        where = f"{NO_CANDIDATES} and {where}"
+        return search_runs(store, everywhere, where, deleted_too=deleted_too, page_size=5)
+
+    if reference == "last":
+        return _last_attempt(ours)
+    for deleted_too in (False, True):
+        alike = ours(f"attributes.run_name LIKE '%{like(reference)}'", deleted_too)
+        if run := next((each for each in alike if _is_called(each, reference)), None):
+            return run
+        if where := _as_id(reference):
+            matches = list(islice(ours(where, deleted_too), 5))
+            if len(matches) > 1:
+                ids = ", ".join(each.info.run_id[:12] for each in matches)
+                raise InputError(f"{reference!r} fits several runs. Give more of one's id: {ids}.")
+            if matches:
+                return matches[0]
+    raise InputError(
+        f"No run in {store.public_uri} has the id or name {reference!r}. "
+        "Copy the id from the MLflow UI, and check the tracking URI."
+    )
 
 
-def _answers_to(run: Run, reference: str) -> bool:
-    is_prefix = len(reference) >= 4 and run.info.run_id.startswith(reference.lower())
-    is_key = key_of(reference) == run.data.tags.get(names.KEY)
-    name = run.info.run_name
-    return bool(is_prefix or is_key or reference in (name, names.undated(name)))
+def _is_called(run: Run, name: str) -> bool:
+    return name in (run.info.run_name, names.undated(run.info.run_name))
+
+
+def _as_id(reference: str) -> str | None:
+    if is_token(reference):
+        return f"tags.`{names.KEY}` = '{key_of(reference)}'"
+    is_prefix = re.fullmatch(r"[0-9a-f]{4,32}", reference.lower())
+    return f"attributes.run_id LIKE '{reference.lower()}%'" if is_prefix else None
+
+
+def _last_attempt(ours: Callable[[str], Iterator[Run]]) -> Run:
+    """Return the caller's newest finished attempt or, if there is none, anyone's."""
+    finished = "attributes.status = 'FINISHED'"
+    user = like(context_tags().get(names.USER, ""))
+    for where in (f"{finished} and tags.`{names.USER}` LIKE '{user}'", finished):
+        for run in ours(where):
+            tags = run.data.tags
+            # The searches of a `run` are not listed in their experiment: their outer run is.
+            if names.SEED in tags or (tags.get(names.ROLE) == "search" and names.SUMMARY in tags):
+                return run
+    raise InputError("There is no finished attempt that `last` could mean. Check the tracking URI.")
 
 
 def aliases(store: Store, name: str) -> dict[str, int] | None:

@@ -27,7 +27,7 @@ def is_search(run: Run) -> bool:
 
 def searches_under(store: Store, run_id: str) -> list[Run]:
     """Return the searches nested in a run, oldest first."""
-    where = f"tags.`{names.PARENT}` = '{run_id}' and tags.`{names.ROLE}` = 'search'"
+    where = f"tags.`{names.STRATEGY}` != '' and tags.`{names.PARENT}` = '{run_id}'"
     return list(search_runs(store, [find_run(store, run_id).info.experiment_id], where))[::-1]
 
 
@@ -46,11 +46,17 @@ def read_setup(run: Run) -> Setup:
 
 
 def read_search(store: Store, run: Run) -> StoredSearch:
+    read_setup(run)  # so that a wrong run is refused before its children are read
+    candidates, unclosed = _read_children(store, run)
+    return StoredSearch(run, *with_candidates(run, candidates), unclosed)
+
+
+def with_candidates(run: Run, candidates: tuple[Candidate, ...]) -> tuple[SearchRecord, int | None]:
+    """Return a search's record with these candidates, and how many it had if it has ended."""
     setup = read_setup(run)
     outcome = codec.from_tags(names.OUTCOME, run.data.tags) or {}
     n_concluded = outcome.pop("n_candidates", None)
     setup = replace(setup, repeatable=outcome.pop("repeatable", setup.repeatable))
-    candidates, unclosed = _read_children(store, run)
     record = SearchRecord(
         name=run.info.run_name,
         run_id=run.info.run_id,
@@ -60,7 +66,7 @@ def read_search(store: Store, run: Run) -> StoredSearch:
         holdout=codec.from_tags(names.HOLDOUT, run.data.tags),
         **outcome,
     )
-    return StoredSearch(run, record, n_concluded, unclosed)
+    return record, n_concluded
 
 
 def read_finished(store: Store, run: Run) -> SearchRecord:

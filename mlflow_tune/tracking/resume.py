@@ -5,9 +5,8 @@ from collections.abc import Callable
 from mlflow.entities import Run
 
 from mlflow_tune.errors import InputError
-from mlflow_tune.tracking import names
 from mlflow_tune.tracking.delivery import sync
-from mlflow_tune.tracking.queries import all_experiments, find_run, search_runs
+from mlflow_tune.tracking.queries import NO_CANDIDATES, all_experiments, find_run, search_runs
 from mlflow_tune.tracking.scope import callers_run, enclosing_run
 from mlflow_tune.tracking.store import Store
 
@@ -31,7 +30,7 @@ def _newest(store: Store, experiment: str | None, matches: Callable[[Run], bool]
     # Under a caller's run, searches went to that run's experiment, whichever they asked for.
     if not enclosing_run(store) and (callers := callers_run(store)):
         ids.append(callers.info.experiment_id)
-    for run in search_runs(store, ids, f"tags.`{names.ROLE}` != 'candidate'") if ids else ():
+    for run in search_runs(store, ids, NO_CANDIDATES, page_size=20) if ids else ():
         if matches(run):
             return run
     place = f"the experiment {experiment!r}" if experiment else store.public_uri

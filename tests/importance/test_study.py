@@ -85,7 +85,7 @@ def test_grid_and_random_win_tie_and_lose():
     assert winners == {"won": "grid", "tied": None, "lost": "random"}
 
 
-def test_searches_on_the_same_folds_are_read_together_where_their_spaces_meet():
+def test_searches_on_the_same_folds_are_read_together_over_both_spaces():
     def search(name, space, n):
         return made_up(lambda a: -abs(a - 0.5), {"a": space}, n, noise=0.05, name=name)
 
@@ -95,7 +95,7 @@ def test_searches_on_the_same_folds_are_read_together_where_their_spaces_meet():
     )
     assert not Study.of([random], {}).advice
     together = Study.of([grid, random], {})
-    assert len(together.lead.seen.scores) == 9 + 5
+    assert len(together.lead.seen.scores) == 9 + 6
     assert actions(together) == {"a": "tune"}
 
     other_folds = replace(grid, setup=replace(grid.setup, folds_digest="other"))

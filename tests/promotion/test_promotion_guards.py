@@ -75,6 +75,7 @@ def test_a_challenger_may_not_be_clearly_worse_on_a_listed_scorer(evidence):
     assert "also scored by" in str(result)
 
 
+@pytest.mark.reuses
 def test_a_version_that_needs_a_new_column_waits_until_that_is_allowed():
     keyed = {"holdout": {"key": "id"}}
     assert run(TABLE.drop(columns=["c", "d"]).assign(id=TABLE.index), **keyed)["promoted"]
@@ -84,6 +85,7 @@ def test_a_version_that_needs_a_new_column_waits_until_that_is_allowed():
     assert facts_of("promote", "m", "--allow-new-inputs")["champion"] == 2
 
 
+@pytest.mark.reuses
 def test_each_version_reads_the_rows_as_it_was_trained_to():
     codes = np.array(["01", "02", "03", "04"])[2 * y + np.arange(2000) % 2]
     frame = TABLE.assign(id=TABLE.index, zip=np.where(np.arange(2000) % 9, codes, "01"))

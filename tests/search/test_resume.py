@@ -74,7 +74,9 @@ def test_resuming_fits_only_what_is_missing_and_ends_as_if_uninterrupted(client,
     stored = len(children(client, parent.info.run_id))
     resumed = TrackedSearch(SEARCHES[kind], resume="last", register_as="m").fit(X, y)
     fits_to_resume, fits.count = fits.count, 0
-    whole = TrackedSearch(SEARCHES[kind], seed=int(parent.data.params["seed"])).fit(X, y)
+    whole = TrackedSearch(SEARCHES[kind], seed=int(parent.data.params["seed"]), reuse=False).fit(
+        X, y
+    )
     assert stored > 0 and fits_to_resume == fits.count - 3 * stored
     assert resumed.run_id_ == parent.info.run_id
     assert_same_results(resumed.cv_results_, whole.cv_results_)

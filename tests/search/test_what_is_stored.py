@@ -221,7 +221,7 @@ def test_an_unseeded_search_repeats_from_its_logged_seed(client):
     search = RandomizedSearchCV(SGDClassifier(), space, n_iter=4, cv=KFold(3, shuffle=True))
     first, other = TrackedSearch(search).fit(X, y), TrackedSearch(search).fit(X, y)
     seed = int(client.get_run(first.run_id_).data.params["seed"])
-    again = TrackedSearch(search, seed=seed).fit(X, y)
+    again = TrackedSearch(search, seed=seed, reuse=False).fit(X, y)
     assert_same_results(again.cv_results_, first.cv_results_)
     assert again.seed_ == first.seed_ == seed
     assert other.cv_results_["params"] != first.cv_results_["params"]
@@ -283,13 +283,13 @@ def test_deleted_runs_get_a_message_that_says_how_to_restore_them(client):
         find_searches([tracked.run_id_])
 
 
-def test_a_name_finds_its_run_only_when_it_is_unique(client):
+def test_a_name_finds_its_newest_run(client):
     name = 'it\'s "quoted" % `x`'
     tracked = TrackedSearch(small_grid(), name=name).fit(X, y)
     assert find_searches([name])[0].run_id_ == tracked.run_id_
-    TrackedSearch(small_grid(), name=name).fit(X, y)
-    with pytest.raises(InputError, match="fits 2 runs"):
-        find_searches([name])
+    newer = TrackedSearch(small_grid(), name=name).fit(X, y)
+    TrackedSearch(small_grid(), name=name.replace("%", "?")).fit(X, y)
+    assert find_searches([name])[0].run_id_ == newer.run_id_
     with pytest.raises(InputError, match="No run"):
         find_searches(["absent"])
 

@@ -1,5 +1,6 @@
 """What people write into a description stays, however often our part is rewritten."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,6 +48,7 @@ def test_only_our_part_is_cut_to_fit(theirs, lines):
     assert len(text) <= 1000 and text.startswith("x" * theirs)
 
 
+@pytest.mark.reuses
 def test_notes_on_a_run_an_experiment_a_model_and_a_version_outlast_later_work(client):
     def fit():
         search = TrackedSearch(small_grid([1]), experiment="notes", register_as="notes", seed=0)
@@ -68,16 +70,19 @@ def test_notes_on_a_run_an_experiment_a_model_and_a_version_outlast_later_work(c
     )
     client.update_registered_model("notes", model)
     client.update_model_version("notes", "1", version)
-    first.score_holdout(X[1::2], y[1::2])
+    score = first.score_holdout(X[1::2], y[1::2])
     promote("notes", version=1, force="the first")
     fit()
 
-    for text, news in zip(pages(), ["Holdout", "holdout", "Version 2", "Promotion"], strict=True):
+    for text, news in zip(
+        pages(), ["Holdout", f"{score:.4f}", "Version 2", "Promotion"], strict=True
+    ):
         assert text.startswith("Ask Ana.\n\n") and text.count("See the wiki.") == 1
         assert news in text
     assert pages()[0].count("Tried") == 1 and "Nothing is live" not in pages()[2]
 
 
+@pytest.mark.reuses
 def test_an_old_search_loses_its_saved_view_but_not_its_link(client, monkeypatch):
     monkeypatch.setattr(views, "KEPT", 2)
     ids = [TrackedSearch(small_grid([1]), seed=0).fit(X, y).run_id_ for _ in range(3)]

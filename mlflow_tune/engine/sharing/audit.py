@@ -5,6 +5,7 @@ is fitted again, and never reaches the ledger.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,12 +94,12 @@ def _difference(ours: Fitted, plain: Fitted) -> str | None:
     if raised[0] != raised[1]:
         return f"it raised {raised[0] or 'nothing'}, unlike scikit-learn's own fit"
     outputs_agree = raised[0] or _are_identical(_outputs(ours), _outputs(plain))
-    if outputs_agree and _scores_agree(ours.result, plain.result):
+    if outputs_agree and scores_agree(ours.result, plain.result):
         return None
     return "it gave other results than scikit-learn's own fit"
 
 
-def _scores_agree(ours: FoldResult, plain: FoldResult) -> bool:
+def scores_agree(ours: FoldResult, plain: FoldResult) -> bool:
     """Return whether two results have the same scores, up to rounding.
 
     A forest with threads adds up its trees in any order as it is scored.
@@ -115,6 +116,18 @@ def _outputs(fitted: Fitted) -> list[Any]:
     methods = methods or [name for name in _OTHER_OUTPUTS if hasattr(fitted.model, name)]
     with global_rng.undisturbed(), joblib.parallel_config(backend="sequential"):
         return [_output(getattr(fitted.model, name), fitted.X_test) for name in methods]
+
+
+def checksum(model: Any, X: Any) -> float | None:
+    """Return a weighted sum of the model's finest output for `X`, or None if it gives none."""
+    names = ("predict_proba", "decision_function", "predict", *_OTHER_OUTPUTS)
+    with suppress(Exception), global_rng.undisturbed(), fit_warnings.recorded(echo=False):
+        output = next(getattr(model, name) for name in names if hasattr(model, name))(X)
+        cells = np.ravel(output.toarray() if sparse.issparse(output) else output)
+        if cells.dtype.kind not in "biuf":
+            cells = np.unique(cells, return_inverse=True)[1]
+        return float(np.nansum(cells * np.cos(np.arange(len(cells)) ** 2.0)))
+    return None
 
 
 def _output(method: Callable[[Any], Any], X: Any) -> Any:

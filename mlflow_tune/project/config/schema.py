@@ -73,6 +73,12 @@ def _checked_gap(gap: object) -> object:
     return gap
 
 
+def _usable_name(name: str) -> str:
+    if name.strip() in ("", "last") or len(name) > 200 or not name.isprintable():
+        raise InputError("Give one line of up to 200 characters, other than last.")
+    return name.strip()
+
+
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Name], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=1)]
@@ -230,6 +236,8 @@ class SearchKeys(Section):
 
 class _RunKeys(Section):
     experiment: Name | None = _key("the name of the MLflow experiment")
+    name: Annotated[Name, AfterValidator(_usable_name)] | None = _key("the name of this attempt")
+    note: Name | None = _key("what this attempt tries", max_length=1000)
     data: DataKeys
     holdout: HoldoutKeys = _key("the share of rows kept for the winner's final test", {})
     cv: FoldKeys = _key("the folds, which all searches share", {})

@@ -1,0 +1,94 @@
+"""Finds the candidates of an experiment that a new search could take in place of fitting them.
+
+Each candidate that may be reused has a tag whose name holds its search's reuse key, and whose value
+is a digest of its settings. So the search for them does not grow with the rest of the store.
+"""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from mlflow_tune.errors import TuneError
+from mlflow_tune.records import Candidate, SearchRecord, Setup, Value, changed_code
+from mlflow_tune.tracking import codec, names, reader
+from mlflow_tune.tracking.queries import get_run
+from mlflow_tune.tracking.store import Store
+
+_log = logging.getLogger("mlflow_tune")
+_PAGE = 1000
+
+
+def reusable_tag(setup: Setup, candidate: Candidate) -> dict[str, str]:
+    """Return the tag by which later searches find a candidate, or none if they must not."""
+    is_whole = len(candidate.folds) == len(setup.fold_sizes) and not candidate.error
+    if not (setup.reuse_key and candidate.lineage and is_whole) or candidate.reused_from:
+        return {}
+    return {names.REUSABLE + setup.reuse_key: _settings_key(candidate.params)}
+
+
+def _settings_key(params: Mapping[str, Value]) -> str:
+    return hashlib.sha256(codec.dumps(sorted(params.items())).encode()).hexdigest()[:32]
+
+
+class EarlierCandidates:
+    """Answers one search's questions for earlier candidates. A store that fails has none."""
+
+    def __init__(self, store: Store, search: SearchRecord) -> None:
+        self._store, self._search = store, search
+        self._tag = names.REUSABLE + search.setup.reuse_key
+        self._found: dict[str, Candidate | None] = {}
+        self._knows_all = False
+        self._is_alike = cache(self._compare_with)
+
+    def __call__(self, proposed: Sequence[Mapping[str, Value]]) -> list[Candidate | None]:
+        keys = [_settings_key(params) for params in proposed]
+        try:
+            self._look_up(keys)
+        except (TuneError, MlflowException) as error:
+            _log.warning("Earlier candidates cannot be looked up: %s", self._store.reason(error))
+            self._knows_all = True
+        return [self._found.get(key) for key in keys]
+
+    def _look_up(self, keys: Sequence[str]) -> None:
+        if keys and not (self._found or self._knows_all):
+            # A query costs about what ten runs in its answer do. Past that, ask for each.
+            self._knows_all = self._read("!= ''", max(100, 10 * len(keys)))
+        for key in keys:
+            if not (self._knows_all or key in self._found):
+                self._read(f"= '{key}'", 100)
+                self._found.setdefault(key, None)
+
+    def _read(self, condition: str, most: int) -> bool:
+        """Take in up to about `most` of the newest matches, and return whether that was all."""
+        where, token = f"tags.`{self._tag}` {condition}", None
+        for _ in range(0, most, _PAGE):
+            page = self._store.client.search_runs(
+                [self._search.experiment_id], where, max_results=min(most, _PAGE), page_token=token
+            )
+            for child in page:
+                self._take(child)
+            if not (token := page.token):
+                return True
+        return False
+
+    def _take(self, child: Run) -> None:
+        tags = child.data.tags
+        if self._found.get(tags[self._tag]) or not self._is_alike(tags.get(names.PARENT, "")):
+            return
+        if candidate := codec.from_tags(names.RECORD, tags):
+            self._found[tags[self._tag]] = replace(candidate, run_id=child.info.run_id)
+
+    def _compare_with(self, parent_id: str) -> bool:
+        """Return whether a search still stands, and had the same code and libraries as this one."""
+        parent = get_run(self._store, parent_id) if parent_id != self._search.run_id else None
+        if parent is None or parent.info.lifecycle_stage != "active":
+            return False
+        theirs, ours = reader.read_setup(parent), self._search.setup
+        moved = set(changed_code(theirs.versions, ours.versions)) - {"mlflow"}
+        is_repeatable = parent.data.tags.get(names.REPEATABLE) == "true"
+        return is_repeatable and not (moved or changed_code(theirs.code, ours.code))
