@@ -128,9 +128,8 @@ def main(telco):
         print(f"\n| job | 100 runs | {RUNS:,} runs | {RUNS:,} reusable runs |\n|---|--:|--:|--:|")
         for name in stores[0]:
             small, *large = (fastest(each[name]) for each in stores)
-            print(
-                f"| {name} | {small * 1000:.0f} ms | {' | '.join(f'{it / small:.2f}×' for it in large)} |"
-            )
+            ratios = " | ".join(f"{each / small:.2f}×" for each in large)
+            print(f"| {name} | {small * 1000:.0f} ms | {ratios} |")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
@@ -41,7 +42,7 @@ class EarlierCandidates:
     def __init__(self, store: Store, search: SearchRecord) -> None:
         self._store, self._search = store, search
         self._tag = names.REUSABLE + search.setup.reuse_key
-        self._found: dict[str, Candidate | None] = {}
+        self._children: dict[str, list[Run]] = {}  # by their settings, newest first
         self._knows_all = False
         self._is_alike = cache(self._compare_with)
 
@@ -49,19 +50,20 @@ class EarlierCandidates:
         keys = [_settings_key(params) for params in proposed]
         try:
             self._look_up(keys)
+            return [self._newest_that_stands(key) for key in keys]
         except (TuneError, MlflowException) as error:
             _log.warning("Earlier candidates cannot be looked up: %s", self._store.reason(error))
-            self._knows_all = True
-        return [self._found.get(key) for key in keys]
+            self._knows_all, self._children = True, {}
+        return [None] * len(keys)
 
     def _look_up(self, keys: Sequence[str]) -> None:
-        if keys and not (self._found or self._knows_all):
+        if keys and not (self._children or self._knows_all):
             # A query costs about what ten runs in its answer do. Past that, ask for each.
             self._knows_all = self._read("!= ''", max(100, 10 * len(keys)))
         for key in keys:
-            if not (self._knows_all or key in self._found):
+            if not (self._knows_all or key in self._children):
                 self._read(f"= '{key}'", 100)
-                self._found.setdefault(key, None)
+                self._children.setdefault(key, [])
 
     def _read(self, condition: str, most: int) -> bool:
         """Take in up to about `most` of the newest matches, and return whether that was all."""
@@ -71,17 +73,17 @@ class EarlierCandidates:
                 [self._search.experiment_id], where, max_results=min(most, _PAGE), page_token=token
             )
             for child in page:
-                self._take(child)
+                self._children.setdefault(child.data.tags[self._tag], []).append(child)
             if not (token := page.token):
                 return True
         return False
 
-    def _take(self, child: Run) -> None:
-        tags = child.data.tags
-        if self._found.get(tags[self._tag]) or not self._is_alike(tags.get(names.PARENT, "")):
-            return
-        if candidate := codec.from_tags(names.RECORD, tags):
-            self._found[tags[self._tag]] = replace(candidate, run_id=child.info.run_id)
+    def _newest_that_stands(self, key: str) -> Candidate | None:
+        for child in self._children.get(key, ()):
+            is_alike = self._is_alike(child.data.tags.get(names.PARENT, ""))
+            if is_alike and (candidate := codec.from_tags(names.RECORD, child.data.tags)):
+                return cast(Candidate, replace(candidate, run_id=child.info.run_id))
+        return None
 
     def _compare_with(self, parent_id: str) -> bool:
         """Return whether a search still stands, and had the same code and libraries as this one."""
