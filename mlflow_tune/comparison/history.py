@@ -8,12 +8,12 @@ import pandas as pd
 
 from mlflow_tune.errors import InputError, unknown
 from mlflow_tune.plain_text import for_json
-from mlflow_tune.report.page import Page, Paragraph
+from mlflow_tune.report.page import Page
 from mlflow_tune.report.result import ShownResult
 from mlflow_tune.report.search_words import model_of
-from mlflow_tune.tracking import history as entries_of
-from mlflow_tune.tracking.attempts_so_far import attempts_among, recent_runs
-from mlflow_tune.tracking.history import Entry
+from mlflow_tune.tracking.history.attempts import attempts_among, recent_runs
+from mlflow_tune.tracking.history.ranking import Entry, history_of
+from mlflow_tune.tracking.history.words import history_table, verdict
 from mlflow_tune.tracking.mlflow_private import active_experiment_id
 from mlflow_tune.tracking.queries import all_experiments, find_run
 from mlflow_tune.tracking.scope import connect
@@ -49,16 +49,13 @@ class History(ShownResult):
         store = connect(tracking_uri)
         found = _experiment(store, experiment)
         runs = recent_runs(store.client, found.experiment_id)
-        entries = entries_of.history_of(attempts_among(store.client, runs))
-        headline, blocks = entries_of.verdict(entries, store.as_option())
-        if entries:
-            legend = Paragraph.of("A rank with ≈ lies within the noise of the best in its group.")
-            has_close = any(each.is_within_noise and each.rank != 1 for each in entries)
-            blocks += [entries_of.history_table(entries), *[legend] * has_close]
+        entries = history_of(store.client, attempts_among(store.client, runs))
+        headline, blocks = verdict(entries, store.as_option())
+        blocks += history_table(entries) if entries else []
         headline = headline if entries else f"The experiment {found.name} has no attempts"
         super().__init__(Page(f"History of {found.name}", headline, blocks), store.url_of)
-        self.experiment, best = found.name, entries_of.to_ship(entries)
-        self.rows = [_row(each, each is best) for each in entries]
+        self.experiment = found.name
+        self.rows = [_row(each) for each in entries]
 
     def to_json(self) -> dict[str, Any]:
         ship = next((row for row in self.rows if row["ship"]), None)
@@ -124,7 +121,7 @@ def _experiment(store: Store, name: str | None) -> Any:
     return found
 
 
-def _row(entry: Entry, is_to_ship: bool) -> dict[str, Any]:
+def _row(entry: Entry) -> dict[str, Any]:
     attempt, info, lead = entry.attempt, entry.attempt.run.info, entry.attempt.lead
     holdout = attempt.winner.holdout if attempt.winner else None
     registered_as, version = attempt.version or ("", None)
@@ -144,7 +141,7 @@ def _row(entry: Entry, is_to_ship: bool) -> dict[str, Any]:
         "group": entry.group,
         "rank": entry.rank,
         "within_noise": entry.is_within_noise,
-        "ship": is_to_ship,
+        "ship": entry.is_to_ship,
         "registered_as": registered_as,
         "version": version,
         "note": attempt.note,

@@ -10,9 +10,11 @@ from mlflow_tune.report import routes
 from mlflow_tune.report.markdown import as_markdown
 from mlflow_tune.report.page import Block, Link, Paragraph, TableBlock
 from mlflow_tune.report.wording import day, moment
-from mlflow_tune.tracking import history, names, views
-from mlflow_tune.tracking.attempts_so_far import attempts_among, recent_runs
+from mlflow_tune.tracking import names, views
 from mlflow_tune.tracking.descriptions import RESUME, RUNNING, Description, rewritten
+from mlflow_tune.tracking.history.attempts import attempts_among, recent_runs
+from mlflow_tune.tracking.history.ranking import history_of
+from mlflow_tune.tracking.history.words import history_table, verdict
 from mlflow_tune.tracking.queries import like
 
 _MOST_ROWS = 10
@@ -48,11 +50,11 @@ def _recent_runs(client: Any, experiment_id: str, runs: Sequence[Any]) -> Iterat
     everything = Link("All runs, without candidates", views.WITHOUT_CANDIDATES.route(experiment_id))
     for link, _, result in islice(rows.values(), 1):  # the UI shows one line until it is unfolded
         yield Paragraph.of(everything, " · ", replace(link, text="Latest"), f": {result}")
-    if entries := history.history_of(attempts_among(client, runs)):
-        headline, backing = history.verdict(entries)
+    if entries := history_of(client, attempts_among(client, runs)):
+        headline, backing = verdict(entries)
         among = f" among the {len(entries)} newest attempts" * (len(runs) == _MOST_READ)
         yield from (Paragraph.of(f"{headline}{among}."), *backing[:1])
-        yield history.history_table(entries[-_MOST_ROWS:])
+        yield from history_table(entries[-_MOST_ROWS:])
     for entry in entries:
         rows.pop(entry.attempt.run.info.run_id, None)
     if rows:

@@ -53,6 +53,9 @@ def test_the_history_of_runs_says_what_changed_and_what_to_ship(client):
     assert facts_of("history", "table")["best"]["run_id"] == good["run_id"]
     command = next(line for line in printed.splitlines() if line.startswith("mlflow-tune promote"))
     assert facts_of(*shlex.split(command)[1:])["champion"] == 3
+    assert "Version 3 of churn is the best, and is live" in invoke("history").stdout
+    client.delete_model_version("churn", "3")
+    assert "The best attempt, good, is not registered" in invoke("history").stdout
 
 
 def test_a_name_means_its_newest_run_and_last_the_newest_attempt(client):

@@ -21,6 +21,7 @@ class Attempt:
     searches: Sequence[Run]
     records: Sequence[SearchRecord]  # one for each search, with no candidate but its best
     winner: SearchRecord | None
+    version: tuple[str, int] | None  # the name and number that its winner was last registered as
 
     @property
     def name(self) -> str:
@@ -39,14 +40,6 @@ class Attempt:
     def seconds(self) -> float | None:
         info = self.run.info
         return (info.end_time - info.start_time) / 1000 if info.end_time else None
-
-    @property
-    def version(self) -> tuple[str, int] | None:
-        """The name and number under which its winner was last registered."""
-        won = (it for it in self.searches if self.winner and it.info.run_id == self.winner.run_id)
-        uri = next((each.data.tags.get(names.MODEL_VERSION) for each in won), None)
-        name, _, number = (uri or "").removeprefix("models:/").rpartition("/")
-        return (name, int(number)) if number else None
 
     def count(self, metric: str) -> int:
         return int(sum(each.data.metrics.get(metric, 0) for each in self.searches))
@@ -105,4 +98,6 @@ def _attempt(run: Run, searches: Sequence[Run], best: dict[str, Candidate]) -> A
             records.append(reader.with_candidates(search, (found,) if found else ())[0])
     won = run.data.tags.get(names.WINNER_RUN_ID, run.info.run_id)
     winner = next((each for each in records if each.run_id == won and each.winner), None)
-    return Attempt(run, searches, records, winner)
+    uris = (it.data.tags.get(names.MODEL_VERSION) for it in searches if it.info.run_id == won)
+    name, _, number = (next(uris, None) or "").removeprefix("models:/").rpartition("/")
+    return Attempt(run, searches, records, winner, (name, int(number)) if number else None)

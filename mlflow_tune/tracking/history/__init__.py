@@ -1,0 +1,1 @@
+"""An experiment's attempts set against each other, for `history` and for its description."""

@@ -1,0 +1,92 @@
+"""Ranks the attempts that can be compared, and picks the one to ship."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mlflow.exceptions import MlflowException
+
+from mlflow_tune.records import SearchRecord
+from mlflow_tune.stats.fairness import obstacles
+from mlflow_tune.stats.intervals import corrected_difference
+from mlflow_tune.tracking import names
+from mlflow_tune.tracking.history.attempts import Attempt
+from mlflow_tune.tracking.history.changes import changes
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An attempt in its history. Only those with the same `group` are ranked together."""
+
+    attempt: Attempt
+    changed: str
+    group: int | None = None
+    rank: int | None = None
+    is_within_noise: bool = False  # of its group's best, as that one is itself
+    is_to_ship: bool = False
+    is_live: bool = False  # known only of the one to ship
+
+    @property
+    def score(self) -> float:
+        record = self.attempt.winner
+        return record.winner.mean(record.metric) if record and record.winner else math.nan
+
+
+def history_of(client: Any, attempts: Sequence[Attempt]) -> list[Entry]:
+    """Return an entry for each attempt. Group 1 is that of the newest with a winner."""
+    entries, before = [], None
+    for attempt in attempts:
+        found = ", ".join(changes(before, attempt)) or "nothing" if before and attempt.lead else ""
+        entries.append(Entry(attempt, found))
+        before = attempt if attempt.lead else before
+    groups: list[tuple[SearchRecord, list[int]]] = []
+    for at in reversed(range(len(entries))):
+        if record := attempts[at].winner:
+            members = next((own for it, own in groups if not obstacles([it, record])), None)
+            if members is None:
+                groups.append((record, members := []))
+            members.append(at)
+    for group, (_, members) in enumerate(groups, start=1):
+        for at, entry in _ranked({at: entries[at] for at in members}):
+            entries[at] = replace(entry, group=group)
+    return _with_one_to_ship(client, entries)
+
+
+def _with_one_to_ship(client: Any, entries: list[Entry]) -> list[Entry]:
+    """Mark the best attempt of group 1: of equals, the newest whose version still exists."""
+    best = [at for at, each in enumerate(entries) if (each.group, each.rank) == (1, 1)]
+    for at in reversed(best):
+        attempt = entries[at].attempt
+        with suppress(MlflowException):
+            if attempt.version:
+                aliases = client.get_model_version(
+                    attempt.version[0], str(attempt.version[1])
+                ).aliases
+                entries[at] = replace(
+                    entries[at], is_to_ship=True, is_live=names.CHAMPION in aliases
+                )
+                return entries
+        entries[at] = replace(entries[at], attempt=replace(attempt, version=None))
+    for at in best[-1:]:
+        entries[at] = replace(entries[at], is_to_ship=True)
+    return entries
+
+
+def _ranked(group: dict[int, Entry]) -> Iterator[tuple[int, Entry]]:
+    """Rank comparable attempts. Equal scores share a rank."""
+    scores = sorted((entry.score for entry in group.values()), reverse=True)
+    ranks = {score: rank for rank, score in reversed([*enumerate(scores, start=1)])}
+    best = next(entry for entry in group.values() if entry.score == scores[0])
+    for at, entry in group.items():
+        is_close = not _leads(best.attempt, entry.attempt, max(1, len(ranks) - 1))
+        yield at, replace(entry, rank=ranks[entry.score], is_within_noise=is_close)
+
+
+def _leads(best: Attempt, other: Attempt, comparisons: int) -> bool:
+    assert best.winner
+    records, setup = (best.winner, other.winner), best.winner.setup
+    ours, theirs = (it.winner.scores(it.metric) for it in records if it and it.winner)
+    options: dict[str, Any] = {"scoring": setup.scoring, "comparisons": comparisons}
+    return corrected_difference(ours, theirs, setup.fold_sizes, **options).low > 0
