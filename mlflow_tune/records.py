@@ -259,6 +259,7 @@ class SearchRecord:
     saved_seconds: float = 0.0  # fitting that shared work avoided
     holdout: Holdout | None = None
     best_estimator: str = ""  # like `Setup.estimator`, if the best candidate exchanges a step
+    outdates: tuple[str, ...] = ()  # the lineages of earlier candidates that its audit refuted
 
     @property
     def metric(self) -> str:

@@ -47,6 +47,10 @@ class Reuse:
         is_sound = all(self._holds.values())
         return next(iter(self._holds))[0] if self._holds and is_sound else self._own
 
+    @property
+    def refuted(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(case[0] for case, holds in self._holds.items() if not holds))
+
     def take(self, batch: Batch, round_: int, known: Mapping[int, Candidate]) -> list[Candidate]:
         """Return a candidate for each row that is not `known` and need not be fitted."""
         proposed = {
@@ -60,9 +64,10 @@ class Reuse:
                 cases[_case(found)][position] = found
         taken, now = dict[int, Candidate](), time.time()
         for case, candidates in cases.items():
-            if case not in self._holds:
+            if case not in self._holds and case[0] not in self.refuted:
                 self._holds[case] = self._audit(batch, candidates)
-            taken |= candidates if self._holds[case] else {}
+        for case, candidates in cases.items():
+            taken |= {} if case[0] in self.refuted else candidates
         return [
             replace(
                 earlier,
@@ -97,9 +102,13 @@ class Reuse:
 
 
 def _case(candidate: Candidate) -> tuple[Any, ...]:
-    """Return what one audit speaks for. A step that a candidate swaps in may read its own file."""
-    swapped = (it.digest for it in candidate.params.values() if isinstance(it, Opaque))
-    return candidate.lineage, *sorted(swapped)
+    """Return what one audit speaks for: a lineage's candidates that run the same steps."""
+    steps = (
+        (name, value)
+        for name, value in candidate.params.items()
+        if isinstance(value, Opaque) or value in ("passthrough", "drop")
+    )
+    return candidate.lineage, frozenset(steps)
 
 
 def _agree(stored: FoldResult, again: FoldResult) -> bool:

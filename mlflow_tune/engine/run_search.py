@@ -65,6 +65,7 @@ class SearchOutcome:
     full_folds: tuple[FoldResult, ...]  # the winner again, if it was chosen on other folds
     saved_seconds: float
     drew_globally: bool  # a fit, split or draw used NumPy's global generator
+    outdates: tuple[str, ...] = ()  # the lineages that the audit refuted
 
 
 def _none_earlier(proposed: Sequence[Any]) -> list[None]:
@@ -98,7 +99,8 @@ def run_search(
             fit_through(search, X, y, params, engine if seam_holds else None)
         drew_globally = engine.drew_globally or bookmark.moved()
         if engine.rounds:
-            return SearchOutcome(engine.winner_on_own_folds(), engine.saved_seconds, drew_globally)
+            full_folds, outdates = engine.winner_on_own_folds(), engine.reuse.refuted
+            return SearchOutcome(full_folds, engine.saved_seconds, drew_globally, outdates)
         candidates = list(afterwards.candidates_of(search, started))
         _log.warning(_RAN_PLAINLY, type(search).__name__, sklearn.__version__)
         if terms is None:
@@ -198,13 +200,13 @@ class _Engine:
         # A race drops candidates before their last fold, and callbacks are owed every fit.
         if self._options.race or batch.callbacks or not self._is_on_own_folds(batch):
             return self._stored
-        reused = self._reuse.take(batch, self.rounds, self._stored)
+        reused = self.reuse.take(batch, self.rounds, self._stored)
         for candidate in reused:
             self._listener.finished(candidate)
         return {**self._stored, **{each.index: each for each in reused}}
 
     def _run_once(self, batch: Batch, stored: Mapping[int, Candidate]) -> Ledger:
-        lineage = self._reuse.lineage if self._is_on_own_folds(batch) else ""
+        lineage = self.reuse.lineage if self._is_on_own_folds(batch) else ""
         announce = self._listener.finished
         ledger = Ledger(batch, self.rounds, stored, announce, self._verdicts, lineage)
         run = BatchRun(batch, ledger, self._planner, self._pool)
@@ -250,7 +252,7 @@ class _Engine:
         self._planner = Planner(self._inputs, share_work=self._options.share_work)
         self._resources.callback(CACHE.forget, self._token)
         self._pool = self._resources.enter_context(open_pool(self._search, self._inputs))
-        self._reuse = Reuse(self._earlier, self._pool)
+        self.reuse = Reuse(self._earlier, self._pool)
 
     def before_refit(self) -> None:
         CACHE.forget(self._token)  # the refit needs the memory more

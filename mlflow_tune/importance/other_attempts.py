@@ -11,7 +11,7 @@ from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.importance.effects import candidates_needed
 from mlflow_tune.importance.same_model import score_alike
 from mlflow_tune.importance.study import Study
-from mlflow_tune.records import SearchRecord, Setup
+from mlflow_tune.records import Dimension, SearchRecord, Setup
 from mlflow_tune.report.page import Block, Code, Paragraph
 from mlflow_tune.report.wording import counted
 from mlflow_tune.search.finished_search import FinishedSearch
@@ -35,22 +35,26 @@ def with_other_attempts(searches: Sequence[FinishedSearch]) -> list[FinishedSear
 
 
 def _alike(searches: Sequence[FinishedSearch]) -> Iterator[FinishedSearch]:
-    store, first = searches[0].store, searches[0].record
-    where = f"tags.`{names.DATA_DIGEST}` = '{first.setup.data.digest}'"
-    known = {_draws(each.record.setup) for each in searches}
-    for run in islice(
-        search_runs(store, [first.experiment_id], where, page_size=50), _MOST_LOOKED_AT
-    ):
+    store, given = searches[0].store, [each.record for each in searches]
+    where = f"tags.`{names.DATA_DIGEST}` = '{given[0].setup.data.digest}'"
+    runs = search_runs(store, [given[0].experiment_id], where, page_size=50)
+    known, outdated = {_draws(each.setup) for each in given}, set[str]()
+    for run in islice(runs, _MOST_LOOKED_AT):
         with suppress(InputError):  # it is unfinished, or no longer whole
             other = reader.with_candidates(run, ())[0]
-            is_new = _draws(other.setup) not in known and all(
-                run.info.run_id != it.run_id_ for it in searches
-            )
-            if not (is_new and any(score_alike(each.record, other) for each in searches)):
+            outdated.update(other.outdates)
+            if _draws(other.setup) in known or not any(_adds_to(it, other) for it in given):
                 continue
-            if not (search := FinishedSearch.from_store(store, run)).record.is_halving:
+            search = FinishedSearch.from_store(store, run)
+            lineages = {it.lineage for each in (search.record, *given) for it in each.candidates}
+            if not (search.record.is_halving or lineages & outdated):
                 known.add(_draws(other.setup))
                 yield search
+
+
+def _adds_to(given: SearchRecord, other: SearchRecord) -> bool:
+    ours, theirs = ({name for space in it.setup.space for name in space} for it in (given, other))
+    return ours == theirs and score_alike(given, other)
 
 
 def _draws(setup: Setup) -> tuple[str, str, str]:
@@ -58,7 +62,7 @@ def _draws(setup: Setup) -> tuple[str, str, str]:
 
 
 def how_to_add_candidates(study: Study, searches: Sequence[FinishedSearch]) -> Iterator[Block]:
-    """Say how many more candidates it takes to tell, and how to get just those."""
+    """Say how many more candidates it takes to tell, and how to get them."""
     lead = study.lead
     if lead.verdict != "too_few" or len(study.by_data_set) > 1 or not lead.space.varied:
         return
@@ -66,34 +70,39 @@ def how_to_add_candidates(study: Study, searches: Sequence[FinishedSearch]) -> I
     more = candidates_needed(lead.space) - count
     more = more if more > 0 else count  # they differ, and no number is known that shows why
     text = f"About {counted(more, 'more candidate')} should tell. "
-    alike = (
-        it
-        for it in searches
-        if it.record.setup.estimator_digest == lead.record.setup.estimator_digest
-    )
-    drawing = [each for each in alike if _has_room(each.record, more)]
-    if not drawing:
-        yield Paragraph.of(text, "Add values to the space: only the new candidates will be fitted.")
-        return
-    search = max(drawing, key=lambda each: each.record.setup.budget or 0)
+    alike = [it for it in searches if score_alike(it.record, lead.record)]
+    drawing = [each for each in alike if _can_draw(each.record, count + more)]
+    if any(len(each.record.candidates) < each.record.n_proposed for each in alike):
+        yield Paragraph.of(text, "The time budget ran out, so raise it.")
+    elif not drawing:
+        yield Paragraph.of(text, "Add values to the space.")
+    else:
+        search = max(drawing, key=lambda each: each.record.setup.budget or 0)
+        yield Paragraph.of(text, "This draws them, and reuses what it can:")
+        yield Code(_drawing(search, (search.record.setup.budget or 0) + more))
+
+
+def _drawing(search: FinishedSearch, total: int) -> str:
     setup = search.record.setup
-    total = (setup.budget or 0) + more
     if outer := _outer_run(search.store, search.record):
         command = ["mlflow-tune", "run", f"runs:/{outer}/config.yaml", "--budget", str(total)]
-        yield Paragraph.of(text, "This fits only the new ones:")
-        yield Code(shlex.join([*command, *search.store.as_option()]))
-    else:
-        seed = "" if setup.seed is None else f", seed={setup.seed}"
-        yield Paragraph.of(text, "In the same experiment, this fits only the new ones:")
-        yield Code(f"TrackedSearch(search.set_params(n_iter={total}){seed}).fit(X, y)")
+        return shlex.join([*command, *search.store.as_option()])
+    seed = "" if setup.seed is None else f", seed={setup.seed}"
+    experiment = search.store.experiment_name(search.record.experiment_id)
+    arguments = f"search.set_params(n_iter={total}){seed}, experiment={experiment!r}"
+    return f"TrackedSearch({arguments}).fit(X, y)"
 
 
-def _has_room(record: SearchRecord, more: int) -> bool:
+def _can_draw(record: SearchRecord, distinct: int) -> bool:
     setup, strategy = record.setup, strategies.named(record.setup.strategy)
-    sizes = (
-        math.prod(len(it.values) or math.inf for it in space.values()) for space in setup.space
-    )
-    return bool(strategy and strategy.draws and setup.budget and sum(sizes) >= setup.budget + more)
+    size = sum(math.prod(map(_size, space.values())) for space in setup.space)
+    return bool(strategy and strategy.draws and setup.budget and size >= distinct)
+
+
+def _size(dimension: Dimension) -> float:
+    if dimension.integer and dimension.quantiles:
+        return dimension.quantiles[-1] - dimension.quantiles[0] + 1
+    return len(dimension.values) or math.inf
 
 
 def _outer_run(store: Store, record: SearchRecord) -> str | None:

@@ -16,7 +16,8 @@ from mlflow_tune.tracking.store import Store
 
 
 def store_files(run: OpenRun, config: Config, sources: list[dict[str, Any]]) -> None:
-    run.attach(names.CONFIG_FILE, redact(config_text(config)))
+    again = config.but(name=None, note=None, reuse=True)  # these were meant for this attempt alone
+    run.attach(names.CONFIG_FILE, redact(config_text(again)))
     run.attach(names.DATA_FILE, json.dumps({"sources": sources}, indent=2, ensure_ascii=False))
 
 

@@ -39,7 +39,7 @@ class _Reach:
         self._met: dict[int, object] = {}
         self._code: list[tuple[str, object]] = []
         self._data: dict[tuple[int, str], object] = {}  # by the namespace that holds it
-        self._namespaces: list[Any] = []  # of classes and modules, whose data counts if mentioned
+        self._namespaces: list[Any] = []  # whose data counts if the code mentions it
         self._cells: list[dict[str, object]] = []  # of closures, kept so that their ids stay theirs
         self._mentioned: set[str] = set()
         # Counters, logs and caches that the code writes: a name, with a key or None for all of it.
@@ -103,6 +103,7 @@ class _Reach:
             self._code.append((code.co_qualname, _without_docstring(tree)))
             self._changing.update(_written_in(tree))
         self._mentioned |= bytecode.names_in(code)
+        self._namespaces.append(vars(function))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # not yet assigned
                 self._cells.append({name: cell.cell_contents})

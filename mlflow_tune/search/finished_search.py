@@ -96,6 +96,10 @@ class FinishedSearch:
             WinningModel(self.store, self._needed_uri, model),
         )
 
+    def rename(self, name: str) -> None:
+        """Call the search by another name in reports. Its run keeps its own."""
+        self._record = replace(self._record, name=name)
+
     def __repr__(self) -> str:
         return f"<search {self.name!r}, run {self.run_id_}>"
 

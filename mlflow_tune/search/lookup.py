@@ -3,6 +3,7 @@
 It also opens the run for a report about searches, and ties autologged searches to their runs.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -14,6 +15,7 @@ from mlflow.entities import Run
 from mlflow_tune.errors import InputError, StoreError
 from mlflow_tune.report.wording import listed
 from mlflow_tune.search.finished_search import FinishedSearch
+from mlflow_tune.tracking import names
 from mlflow_tune.tracking.delivery.tokens import is_token
 from mlflow_tune.tracking.open_run import OpenRun
 from mlflow_tune.tracking.queries import find_run
@@ -34,16 +36,24 @@ def find_searches(
     live = [_live(reference) for reference in references]
     default = next((each.store for each in live if each), None)
     store = cache(lambda: connect(tracking_uri or default))
-    found = []
+    found, attempts = [], dict[str, str]()
     for reference, search in zip(references, live, strict=True):
         if search:
             with suppress(StoreError):  # its record is in memory, and that is enough to compare
                 search.catch_up()
             found.append(search)
         else:
-            runs = _search_runs(store(), _run_reference(reference))
+            named = find_run(store(), _run_reference(reference))
+            runs = _search_runs(store(), named)
             found += [FinishedSearch.from_store(store(), run) for run in runs]
-    return list({each.run_id_: each for each in found}.values())
+            if not is_search(named) and names.undated(name := named.info.run_name) == name:
+                attempts |= {run.info.run_id: name for run in runs}
+    searches = list({each.run_id_: each for each in found}.values())
+    uses = Counter(each.name for each in searches)
+    for each in searches:  # namesakes are told apart by the names that their attempts were given
+        if uses[each.name] > 1 and each.run_id_ in attempts:
+            each.rename(f"{each.name} of {attempts[each.run_id_]}")
+    return searches
 
 
 def register(
@@ -174,8 +184,7 @@ def _run_reference(reference: Any) -> str:
     )
 
 
-def _search_runs(store: Store, reference: str) -> list[Run]:
-    run = find_run(store, reference)
+def _search_runs(store: Store, run: Run) -> list[Run]:
     # With no search in it either, reading the run itself says what is wrong with it.
     return [run] if is_search(run) else searches_under(store, run.info.run_id) or [run]
 

@@ -139,6 +139,7 @@ class _Session:
             - self._began
             + sum(each.fit_seconds for each in earlier if not each.reused_from),
             saved_seconds=outcome.saved_seconds,
+            outdates=outcome.outdates,
         )
 
     @contextmanager

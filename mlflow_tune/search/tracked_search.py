@@ -50,7 +50,7 @@ class TrackedSearch(SearchWrapper):
         Whether to do only once what candidates have in common. It never changes a result.
     reuse : bool, default=True
         Whether to take the scores of candidates that the experiment already holds, in place of
-        fitting them again. It never changes a result.
+        fitting them again. One of them is fitted again as a check.
     race : bool, default=False
         Whether to drop the worse half of the candidates after each fold. It needs a grid or a
         random search, and can change the winner.

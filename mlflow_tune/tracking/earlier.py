@@ -85,10 +85,14 @@ class EarlierCandidates:
                 return cast(Candidate, replace(candidate, run_id=child.info.run_id))
         return None
 
+    def _stands(self, run: Run) -> bool:
+        outer = get_run(self._store, it) if (it := run.data.tags.get(names.PARENT)) else None
+        return all(each.info.lifecycle_stage == "active" for each in (run, outer) if each)
+
     def _compare_with(self, parent_id: str) -> bool:
         """Return whether a search still stands, and had the same code and libraries as this one."""
         parent = get_run(self._store, parent_id) if parent_id != self._search.run_id else None
-        if parent is None or parent.info.lifecycle_stage != "active":
+        if parent is None or not self._stands(parent):
             return False
         theirs, ours = reader.read_setup(parent), self._search.setup
         moved = set(changed_code(theirs.versions, ours.versions)) - {"mlflow"}

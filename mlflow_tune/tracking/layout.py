@@ -37,6 +37,7 @@ _OUTCOME_FIELDS = (
     "baseline",
     "seconds",
     "saved_seconds",
+    "outdates",
 )
 
 

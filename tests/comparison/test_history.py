@@ -1,9 +1,13 @@
 """Attempts are comparable by default, can be named, and are ranked only against their like."""
 
 import shlex
+from pathlib import Path
 
 import pytest
+from scipy.stats import randint
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from mlflow_tune import InputError, TrackedSearch, analyze, compare, history
@@ -66,6 +70,7 @@ def test_a_name_means_its_newest_run_and_last_the_newest_attempt(client):
     assert compared["verdict"] != "not_comparable"
     ids = [each["searches"][0]["run_id"] for each in (second, last, first)]
     assert [each["run_id"] for each in compared["searches"]] == ids[:2]
+    assert [each["name"] for each in compared["searches"]] == ["grid of it's 100%", "grid of other"]
     assert any("scored 3 times" in finding for finding in compared["findings"])
     assert compare(ids[2][:8], "last").winner.run_id_ in ids
     assert invoke("run", "tune.yaml", "--name", "last").exit_code == 2
@@ -103,6 +108,8 @@ def test_analyze_reads_attempts_together_that_are_each_too_small(client):
     alone = analyze(fitted([1, 2, 4, 8, 16, 32]))
     assert not alone.advice and "About 4 more candidates" in str(alone)
     fitted([200, 220, 240], X + 1)  # other data
+    depths = GridSearchCV(DecisionTreeClassifier(), {"max_depth": range(1, 15)}, cv=5)
+    TrackedSearch(depths, seed=0).fit(X, Y)  # another parameter
     together = analyze(fitted([64, 100, 150, 170, 200, 300]))
     assert "From 12 distinct candidates" in str(together) and "min_samples_leaf" in together.advice
 
@@ -116,5 +123,32 @@ def test_the_command_that_analyze_gives_adds_just_the_missing_candidates(client)
     (search,) = facts_of(*shlex.split(command)[1:])["searches"]
     assert (search["n_candidates"], search["n_reused"]) == (10, 4)
 
+    few = RandomizedSearchCV(DecisionTreeClassifier(), {"max_depth": randint(2, 7)}, n_iter=4)
+    assert "Add values to the space" in str(analyze(TrackedSearch(few, seed=1).fit(X, Y)))
     drawn = RandomizedSearchCV(DecisionTreeClassifier(), {"max_depth": range(1, 30)}, n_iter=4)
-    assert "n_iter=10), seed=3" in str(analyze(TrackedSearch(drawn, seed=3).fit(X, Y)))
+    assert "n_iter=10), seed=3, experiment=" in str(analyze(TrackedSearch(drawn, seed=3).fit(X, Y)))
+
+
+def clipped(X):
+    return X.clip(upper=float(Path("cap.txt").read_text()))
+
+
+def test_scores_found_stale_are_neither_ranked_with_fresh_ones_nor_pooled(client):
+    def fitted(name, cap, leaves):
+        Path("cap.txt").write_text(cap)
+        model = Pipeline([("cap", FunctionTransformer(clipped)), ("m", DecisionTreeClassifier())])
+        search = GridSearchCV(model, {"m__min_samples_leaf": leaves}, cv=2)
+        return TrackedSearch(search, name=name, seed=0).fit(X, Y)
+
+    old, new = fitted("old", "9", range(1, 13)), fitted("new", "-1", [1, 2])
+    assert old.best_score_ > new.best_score_
+    table = history()
+    assert [*table["ship"]] == [False, True] and "a file or the machine" in table["changed"][1]
+    assert [*analyze(new).importance.index] == ["new"]
+
+
+def test_a_number_that_now_means_another_model_is_not_the_one_to_ship(client):
+    attempt("good", scoring="neg_log_loss")
+    client.delete_registered_model("churn")
+    assert attempt("poor", strength=1e-6, scoring="neg_log_loss")["model_version"] == 1
+    assert "The best attempt, good, is not registered" in invoke("history").stdout

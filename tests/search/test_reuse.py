@@ -239,3 +239,22 @@ def test_people_on_one_server_reuse_each_others_work_with_workers(server, monkey
         monkeypatch.setenv("LOGNAME", user)
         reused.append(attempt(search, tracking_uri=server, experiment="reuse")[0])
     assert reused == [0, 3]
+
+
+def test_a_candidate_that_skips_a_step_does_not_vouch_for_those_that_run_it(client):
+    model = make_pipeline(FunctionTransformer(scaled_by_file), LogisticRegression(random_state=0))
+    space = [{"functiontransformer": ["passthrough"]}, {"logisticregression__C": [1, 2]}]
+    for factor in ("0.01", "0.02"):
+        Path("factor.txt").write_text(factor)
+        assert attempt(GridSearchCV(model, space, cv=2))[0] == 0
+
+
+def first_columns(X, by_attribute):
+    return X[:, : first_columns.count if by_attribute else 6]
+
+
+def test_a_constant_on_a_function_counts_as_its_code(client):
+    model = make_pipeline(FunctionTransformer(first_columns), Tree(random_state=0))
+    space = {"functiontransformer__kw_args": [{"by_attribute": False}]}
+    for first_columns.count in (1, 2):
+        assert attempt(GridSearchCV(model, space, cv=2))[0] == 0

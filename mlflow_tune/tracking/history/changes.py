@@ -36,6 +36,9 @@ def changes(before: Attempt, now: Attempt) -> list[str]:
     found += [] if "model" in found else _of_the_space(before, now)
     found += ["your code"] * bool(changed_code(old.code, new.code))
     found += ["libraries"] * bool(changed_code(old.versions, new.versions))
+    found += ["a file or the machine"] * any(each.outdates for each in now.records)
+    searches = [{it.setup.space_digest for it in each.records} for each in (before, now)]
+    found += ["search settings"] * (not found and searches[0] != searches[1])
     return [*found, *_of_the_end(before, now)]
 
 

@@ -41,14 +41,21 @@ def history_of(client: Any, attempts: Sequence[Attempt]) -> list[Entry]:
         found = ", ".join(changes(before, attempt)) or "nothing" if before and attempt.lead else ""
         entries.append(Entry(attempt, found))
         before = attempt if attempt.lead else before
-    groups: list[tuple[SearchRecord, list[int]]] = []
+    outdated = {it for attempt in attempts for each in attempt.records for it in each.outdates}
+    groups: list[tuple[SearchRecord, bool, list[int]]] = []
     for at in reversed(range(len(entries))):
         if record := attempts[at].winner:
-            members = next((own for it, own in groups if not obstacles([it, record])), None)
+            is_stale = any(each.lineage in outdated for each in record.candidates)
+            alike = (
+                own
+                for it, stale, own in groups
+                if stale == is_stale and not obstacles([it, record])
+            )
+            members = next(alike, None)
             if members is None:
-                groups.append((record, members := []))
+                groups.append((record, is_stale, members := []))
             members.append(at)
-    for group, (_, members) in enumerate(groups, start=1):
+    for group, (*_, members) in enumerate(groups, start=1):
         for at, entry in _ranked({at: entries[at] for at in members}):
             entries[at] = replace(entry, group=group)
     return _with_one_to_ship(client, entries)
@@ -59,19 +66,24 @@ def _with_one_to_ship(client: Any, entries: list[Entry]) -> list[Entry]:
     best = [at for at, each in enumerate(entries) if (each.group, each.rank) == (1, 1)]
     for at in reversed(best):
         attempt = entries[at].attempt
-        with suppress(MlflowException):
-            if attempt.version:
-                aliases = client.get_model_version(
-                    attempt.version[0], str(attempt.version[1])
-                ).aliases
-                entries[at] = replace(
-                    entries[at], is_to_ship=True, is_live=names.CHAMPION in aliases
-                )
-                return entries
+        if version := _still_registered(client, attempt):
+            is_live = names.CHAMPION in version.aliases
+            entries[at] = replace(entries[at], is_to_ship=True, is_live=is_live)
+            return entries
         entries[at] = replace(entries[at], attempt=replace(attempt, version=None))
     for at in best[-1:]:
         entries[at] = replace(entries[at], is_to_ship=True)
     return entries
+
+
+def _still_registered(client: Any, attempt: Attempt) -> Any:
+    """Return the attempt's version, unless it is deleted or its number now means another model."""
+    with suppress(MlflowException):
+        if attempt.version and attempt.winner:
+            version = client.get_model_version(attempt.version[0], str(attempt.version[1]))
+            if version.tags.get(names.SEARCH_RUN_ID) == attempt.winner.run_id:
+                return version
+    return None
 
 
 def _ranked(group: dict[int, Entry]) -> Iterator[tuple[int, Entry]]:

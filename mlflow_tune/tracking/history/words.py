@@ -17,6 +17,7 @@ from mlflow_tune.report.wording import (
     readable,
     score_text,
 )
+from mlflow_tune.tracking import names
 from mlflow_tune.tracking.history.attempts import Attempt
 from mlflow_tune.tracking.history.ranking import Entry
 
@@ -42,6 +43,8 @@ def verdict(entries: Sequence[Entry], options: Sequence[str] = ()) -> tuple[str,
     if apart := sum(each.group not in (1, None) for each in entries):
         text += f" {counted(apart, 'attempt')} in other groups cannot be compared with it."
     blocks: list[Block] = [Paragraph.of(_link(attempt), text, label="Best")]
+    if not any(names.MODEL_ID in each.data.tags for each in attempt.searches):
+        return f"The best attempt, {attempt.name}, has no model: fit it with a refit", blocks
     if attempt.version is None:
         call = f'mlflow_tune.register("{record.run_id}", "NAME")'
         return f"The best attempt, {attempt.name}, is not registered", [
