@@ -27,6 +27,7 @@ def anchors_of(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [*filter(code_of, STANDALONE)], ids=lambda page: page.name)
+@pytest.mark.reuses
 def test_the_code_on_a_page_runs(client, page):
     Path("page.py").write_text(code_of(page))
     try:

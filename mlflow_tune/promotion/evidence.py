@@ -64,7 +64,7 @@ def from_records(
         )
     found = _checked(found, (challenger, champion), reason)
     if found.side_by_side is None and challenger.training and champion and champion.training:
-        with suppress(Unfair, InputError):  # stored scores decide, but only rows show the segments
+        with suppress(Exception):  # only rows show the segments, but the stored scores decide
             _, loaded, rows, _, _ = _held_out_from_both(store, challenger, champion, split)
             found = replace(found, side_by_side=both_on(rows, loaded))
     return found

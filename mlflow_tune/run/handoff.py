@@ -106,7 +106,13 @@ def register_winner(
         report=touches.report.blocks if touches.report else (),
         notes=list(_notes(run, plan, threshold, training.refit_on_all)),
         command=shlex.join(
-            ["mlflow-tune", "run", f"runs:/{run.id}/config.yaml", *run.store.as_option()]
+            [
+                "mlflow-tune",
+                "run",
+                f"runs:/{run.id}/config.yaml",
+                "--no-reuse",
+                *run.store.as_option(),
+            ]
         ),
     )
     tags = training_tags(training) | tag_texts({names.NOTES: notes_text(plan)})

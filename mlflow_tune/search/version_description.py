@@ -15,7 +15,7 @@ from mlflow_tune.report.search_words import (
     search_link,
     size_of,
 )
-from mlflow_tune.report.wording import day, holdout_scores, listed, number, readable
+from mlflow_tune.report.wording import counted, day, holdout_scores, listed, number, readable
 from mlflow_tune.tracking import names
 
 _LIMIT = names.DESCRIPTION_LIMIT - 500  # ids replace their tokens, and promotions add lines
@@ -36,7 +36,7 @@ def describe_version(
     It begins with plain words, as the registry's list shows its first characters unrendered.
     """
     data = record.setup.data
-    size = f"{data.rows:,} rows of {data.columns:,} columns{data.name and ' from '}{data.name}"
+    size = f"{data.rows:,} rows of {counted(data.columns, 'column')}{data.name and ' from '}{data.name}"
     blocks = [
         _what_it_is(record, classes),
         *([_holdout(record, record.holdout, "Holdout")] if record.holdout else []),

@@ -12,7 +12,7 @@ import pytest
 from tests.support.searches import runs
 from tests.support.team import EXAMPLE, Team
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.reuses]
 
 GOOD = (EXAMPLE / "features.py").read_text()
 POOR = GOOD.replace('X["logins"] / X["seats"]', 'X["seats"]')
@@ -91,6 +91,8 @@ def test_a_version_leads_to_its_whole_story_and_its_command_repeats_it(client, t
         assert link in version.description
 
     team.shell(*shlex.split(re.search(r"^mlflow-tune run .*", version.description, re.M)[0]))
+    again = client.get_model_version("churn", "3").tags["tune.search_run_id"]
+    assert client.get_run(again).data.metrics["n_reused"] == 0
     rows, params = pd.read_csv(team.export(3)), {"method": "predict_proba"}
     original, repeated = (mlflow.pyfunc.load_model(f"models:/churn/{n}") for n in (2, 3))
     np.testing.assert_array_equal(repeated.predict(rows, params), original.predict(rows, params))

@@ -123,6 +123,7 @@ def test_a_random_holdout_or_another_key_of_a_grown_table_is_no_evidence(client)
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_keys_that_were_numbered_anew_do_not_bring_training_rows_back():
     first = table(300)
     run(first, "--promote", holdout=KEYED)
@@ -133,6 +134,7 @@ def test_keys_that_were_numbered_anew_do_not_bring_training_rows_back():
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_by_time_a_champion_refit_on_all_rows_is_scored_only_after_them_and_the_gap():
     keys = {"cv": {"folds": 2, "time": "day", "gap": "2d"}, "refit_on": "all"}
     run(table(280), "--promote", **keys)
@@ -156,6 +158,7 @@ def test_by_key_both_refit_models_are_judged_as_they_were_before_their_refit(cli
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_the_same_holdout_needs_no_file_unless_the_scorer_has_changed(monkeypatch):
     first = run(table(200), "--promote", scoring="f1")
     second = run(table(200), scoring="f1", threshold="f1")
@@ -174,6 +177,7 @@ def test_the_same_holdout_needs_no_file_unless_the_scorer_has_changed(monkeypatc
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_the_same_folds_serve_without_a_holdout_but_not_for_a_threshold():
     first = run(table(200), "--promote", holdout=0)
     second = run(table(200), "--promote", holdout=0, strength=0.5)
@@ -252,6 +256,7 @@ def test_a_champion_that_other_tools_logged_is_judged_with_a_caveat(client):
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_a_run_promotes_its_own_version_and_is_judged_again_if_the_champion_has_moved(
     client, monkeypatch
 ):

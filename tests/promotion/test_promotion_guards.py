@@ -50,6 +50,7 @@ def quick(monkeypatch, client):
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_dropping_the_threshold_keeps_the_champion_that_earns_more():
     assert run(threshold=f"{HERE}:profit")["promoted"]
     result = run()
@@ -137,6 +138,7 @@ def test_the_first_champions_test_allows_for_all_compared_searches(client):
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_the_best_of_forty_on_noise_is_rarely_the_first_champion():
     assert share_promoted("40 trees, no holdout", signal=0, tries=15) <= 0.07
 

@@ -121,6 +121,7 @@ _SPLIT_WORDS = """() => {
 }"""
 
 
+@pytest.mark.reuses
 def test_on_a_phone_the_report_splits_no_word_and_follows_dark_mode(browser, client):
     space = {
         "min_weight_fraction_leaf": [1e-5, 0.0123456, -1.5],

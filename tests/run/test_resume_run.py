@@ -28,7 +28,9 @@ def fits(monkeypatch):
 
 
 def config(frame=None, **keys):
-    return write_config(frame, **{"model": MODEL, "searches": SEARCHES, "seed": None, **keys})
+    return write_config(
+        frame, **{"model": MODEL, "searches": SEARCHES, "seed": None, "reuse": False, **keys}
+    )
 
 
 def stopped(monkeypatch, after, *arguments):
@@ -178,7 +180,7 @@ def test_a_study_reports_a_bad_data_set_goes_on_and_resumes(client, monkeypatch,
     }
     assert not client.search_registered_models()
 
-    repeated = facts_of("run", f"runs:/{facts['run_id']}/config.yaml")
+    repeated = facts_of("run", f"runs:/{facts['run_id']}/config.yaml", "--no-reuse")
     assert [*map(scores_of, repeated["data_sets"])] == [*map(scores_of, facts["data_sets"])]
 
 

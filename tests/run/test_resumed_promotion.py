@@ -13,6 +13,7 @@ from tests.support.searches import runs
 
 @pytest.mark.slow
 @pytest.mark.parametrize("entrant", ["live-settings", "champion", None])
+@pytest.mark.reuses
 def test_a_stopped_run_resumes_whoever_has_become_the_champion(client, monkeypatch, entrant):
     """The first release stored that search under the name `champion`."""
     had_champion = entrant is not None
@@ -33,6 +34,7 @@ def test_a_stopped_run_resumes_whoever_has_become_the_champion(client, monkeypat
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_resuming_runs_no_code_that_only_the_stored_champion_search_names(client):
     run(table(200), "--promote", strength=0.5)
     run_id = run(table(200), "--promote")["run_id"]

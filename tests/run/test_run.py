@@ -77,13 +77,13 @@ def test_an_unseeded_run_repeats_from_its_logged_config_and_from_init(client, mo
         "--folds",
         2,
     ]
-    first = facts_of("run", *options)
+    first = facts_of("run", *options, "--no-reuse")
     Path("elsewhere").mkdir()
     Path("elsewhere/init.yaml").write_text(invoke("init", *options, "--seed", first["seed"]).stdout)
     monkeypatch.chdir("elsewhere")
 
     for config in (f"runs:/{first['run_id']}/config.yaml", "init.yaml"):
-        again = facts_of("run", config)
+        again = facts_of("run", config, "--no-reuse")
         assert scores_of(again) == scores_of(first)
         models = [mlflow.sklearn.load_model(each["model_uri"]) for each in (first, again)]
         rows = churn(seed=1)[["tenure", "spend", "plan"]]
@@ -196,6 +196,7 @@ def test_code_beside_the_config_reaches_dask_workers(client):
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_all_five_strategies_meet_in_one_comparison(client):
     strategies = ["grid", "random", "halving_grid", "halving_random", "tpe"]
     options = [word for name in strategies for word in ("--strategy", name)]
@@ -212,11 +213,11 @@ def test_a_run_in_which_the_champions_settings_win_repeats_from_its_config(clien
         return write_config(numbers(400), **LINEAR | {"searches": searches}, scoring="accuracy")
 
     assert facts_of("run", config([1.0]), "--promote")["promoted"]
-    unlucky = facts_of("run", config([1e-9]), "--promote")
+    unlucky = facts_of("run", config([1e-9]), "--promote", "--no-reuse")
     assert unlucky["winner"] == "live-settings"
-    assert scores_of(facts_of("run", f"runs:/{unlucky['run_id']}/config.yaml")) == scores_of(
-        unlucky
-    )
+    assert scores_of(
+        facts_of("run", f"runs:/{unlucky['run_id']}/config.yaml", "--no-reuse")
+    ) == scores_of(unlucky)
 
 
 def test_a_search_whose_candidates_all_fail_fails_the_run(client):

@@ -46,6 +46,7 @@ def test_a_tuned_threshold_is_told_with_its_gain_and_not_blamed_on_overfitting(c
 
 
 @pytest.mark.slow
+@pytest.mark.reuses
 def test_the_winner_is_set_against_a_constant_once(client, shared_data):
     options = ["--target", "cnt", "--time", "dteday", "--drop", "casual", "--drop", "registered"]
     options += ["--budget", 2, "--seed", 1]
