@@ -36,7 +36,8 @@ def describe_version(
     It begins with plain words, as the registry's list shows its first characters unrendered.
     """
     data = record.setup.data
-    size = f"{data.rows:,} rows of {counted(data.columns, 'column')}{data.name and ' from '}{data.name}"
+    size = f"{counted(data.rows, 'row')} of {counted(data.columns, 'column')}"
+    size += data.name and f" from {data.name}"
     blocks = [
         _what_it_is(record, classes),
         *([_holdout(record, record.holdout, "Holdout")] if record.holdout else []),

@@ -76,6 +76,7 @@ def test_a_name_means_its_newest_run_and_last_the_newest_attempt(client):
     assert invoke("run", "tune.yaml", "--name", "last").exit_code == 2
 
 
+@pytest.mark.slow
 def test_a_repeated_run_reuses_everything_unless_told_not_to(client):
     config = write_config(seed=None)
     first, again, fresh = (facts_of("run", config, *it) for it in ([], [], ["--no-reuse"]))
@@ -114,6 +115,7 @@ def test_analyze_reads_attempts_together_that_are_each_too_small(client):
     assert "From 12 distinct candidates" in str(together) and "min_samples_leaf" in together.advice
 
 
+@pytest.mark.slow
 def test_the_command_that_analyze_gives_adds_just_the_missing_candidates(client):
     searches = {"random": {"space": {"ccp_alpha": {"loguniform": [1e-4, 1]}}, "n_iter": 4}}
     facts_of("run", write_config(numbers(300), searches=searches, budget=None))
@@ -133,6 +135,7 @@ def clipped(X):
     return X.clip(upper=float(Path("cap.txt").read_text()))
 
 
+@pytest.mark.slow
 def test_scores_found_stale_are_neither_ranked_with_fresh_ones_nor_pooled(client):
     def fitted(name, cap, leaves):
         Path("cap.txt").write_text(cap)
@@ -147,6 +150,7 @@ def test_scores_found_stale_are_neither_ranked_with_fresh_ones_nor_pooled(client
     assert [*analyze(new).importance.index] == ["new"]
 
 
+@pytest.mark.slow
 def test_a_number_that_now_means_another_model_is_not_the_one_to_ship(client):
     attempt("good", scoring="neg_log_loss")
     client.delete_registered_model("churn")

@@ -44,6 +44,7 @@ def test_the_report_is_a_run_whose_metrics_belong_to_the_model(client, search):
     )
 
 
+@pytest.mark.slow
 def test_each_way_to_name_a_model_finds_it(client, search):
     weak = tracked(encoded(LogisticRegression(C=1e-4)), X[:500], Y[:500], register_as="m")
     accuracy = {each: each.score(*NEW) for each in (search, weak)}
@@ -149,6 +150,7 @@ def test_a_file_is_read_as_the_run_read_its_table_and_trained_groups_are_left_ou
     assert (result.exit_code, "shop" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_the_word_none_is_the_same_cell_whether_or_not_pandas_blanked_it(client):
     table = X.assign(plan=X["plan"].replace("year", "None"), outcome=Y)
     table.to_csv("table.csv", index=False)

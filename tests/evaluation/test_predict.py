@@ -114,6 +114,7 @@ def test_codes_are_read_as_text_where_another_tools_signature_says_so(client):
     np.testing.assert_allclose(predicted("./theirs", "new.csv")["prediction"], model.predict(X))
 
 
+@pytest.mark.slow
 def test_a_saved_holdout_keeps_its_ids_and_can_be_evaluated(client):
     table = churn().assign(customer=[f"{n:05d}" for n in range(200)])
     table["churned"] = table["churned"].map({"yes": "+1x", "no": "-"})

@@ -12,11 +12,12 @@ from mlflow.store.db.utils import _upgrade_db, create_sqlalchemy_engine
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
-from mlflow_tune import TrackedSearch, analyze, compare
+from mlflow_tune import TrackedSearch, analyze, compare, history
 from mlflow_tune.project.config.loading import load_config
 from mlflow_tune.search.lookup import find_searches
 from mlflow_tune.tracking.delivery.sync import sync
 from tests.released.write import FOLDER, TREES
+from tests.support.commands import facts_of
 from tests.support.searches import (
     OUTSIDE,
     X,
@@ -76,3 +77,14 @@ def test_its_outbox_is_delivered_and_its_stopped_search_resumes(old_store, monke
     resumed = TrackedSearch(scripted_grid(6), name="stopped", resume="last").fit(X, y)
     assert set(levels[:-1]) == {3, 4, 5}
     assert_stored_whole(old_store, resumed.run_id_, resumed.cv_results_)
+
+
+def test_its_run_is_in_the_history_and_its_model_is_evaluated_and_predicts(old_store):
+    (outer,) = runs(old_store, "comparison")
+    table = history(old_store.get_experiment(outer.info.experiment_id).name)
+    assert table[["run_id", "version", "ship"]].to_numpy().tolist() == [
+        [outer.info.run_id, 1, True]
+    ]
+    report = facts_of("evaluate", "churn", "--data", "table.csv")
+    assert (report["rows"], report["metrics"]["roc_auc"]) == (24, table["holdout_score"][0])
+    assert facts_of("predict", "churn", "table.csv", "-o", "out.csv")["rows"] == 120

@@ -58,6 +58,7 @@ def test_the_report_is_of_the_model_that_the_holdout_scored(client):
     assert len(client.get_metric_history(facts["run_id"], "recall")) == 1
 
 
+@pytest.mark.slow
 def test_a_forecast_stands_beside_the_last_known_value(client):
     random = np.random.default_rng(0)
     level = random.normal(size=300).cumsum()
@@ -96,6 +97,7 @@ def test_a_report_that_fails_does_not_cost_the_model(client, monkeypatch):
     assert "raised ValueError" in description(client) and "private" not in description(client)
 
 
+@pytest.mark.slow
 def test_a_promotion_shows_where_the_challenger_is_worse(client):
     X, number = customers(5000)
     y = two_classes(number.mask(X["region"] == "west", -number))

@@ -220,6 +220,7 @@ def test_autolog_reuses_only_if_asked(client):
     assert counts == [0, 0, 2]
 
 
+@pytest.mark.slow
 def test_a_small_search_finds_its_candidates_among_many(client):
     wide = GridSearchCV(
         Tree(random_state=0, max_depth=1), {"min_samples_leaf": range(1, 111)}, cv=2
