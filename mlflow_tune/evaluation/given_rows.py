@@ -36,20 +36,12 @@ def from_file(
     rows, notes = new_rows.read_labelled(
         data, [subject.model], [training] if training else [], target
     )
-    # What the run was told to hide from the model stays out of the report too, unless it is named.
-    hidden = [*data.drop, data.weight, *(training.identifiers if training else ())]
-    hidden += [name for name in rows.X if re.fullmatch("prediction|probability_.+", str(name))]
-    given = labelled(subject, rows.X, rows.y, rows.weights, segments, hidden)
+    given = labelled(subject, rows.X, rows.y, rows.weights, segments)
     return replace(given, source=f"rows of {path.name}", notes=[*notes, *given.notes])
 
 
 def labelled(
-    subject: Subject,
-    X: Any,
-    y: Any,
-    weights: Any,
-    segments: Sequence[Any],
-    hidden: Sequence[Any] = (),
+    subject: Subject, X: Any, y: Any, weights: Any, segments: Sequence[Any]
 ) -> LabelledRows:
     """Check and convert the rows, and leave out those that the model has seen."""
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
@@ -59,11 +51,21 @@ def labelled(
     _check_labels(y, subject.model.estimator)
     if weights is not None:
         weights = checked_weights(_one_per_row(weights, "sample_weight", features)).to_numpy()
-    columns, named = segment_columns(features, table, segments, hidden)
+    columns, named = segment_columns(features, table, segments, _hidden(subject, table))
     rows = LabelledRows(features, y, columns, "rows", named, weights)
     if subject.training and table is not None:
         rows = _as_its_run_was_split(rows, subject, table)
     return _unseen(rows, subject)
+
+
+def _hidden(subject: Subject, table: pd.DataFrame | None) -> list[Any]:
+    """Return what the model's run kept from it, and any predictions. No segment is sought there."""
+    names = [] if table is None else [*table]
+    hidden = [name for name in names if re.fullmatch("prediction|probability_.+", str(name))]
+    if subject.training:
+        data = new_rows.config_of(subject.training).data
+        hidden += [*data.drop, data.weight, *subject.training.identifiers]
+    return hidden
 
 
 def _features(subject: Subject, X: Any, table: pd.DataFrame | None, segments: Sequence[Any]) -> Any:

@@ -189,3 +189,13 @@ def test_the_constant_suits_a_lopsided_metric(client):
     assert next(iter(report.to_json()["constant"].values())) == pytest.approx(best)
     assert "which is better than the model's" in report.findings[0]
     assert np.mean(search.finished_.record.baseline) > 0.6 * search.best_score_
+
+
+def test_a_column_that_the_run_dropped_is_named_only_if_asked_for(client):
+    table = churn.table(900).assign(secret=lambda it: np.where(it["id"] % 4, "most", "some"))
+    churn.run(table[:300], data={"drop": ["id", "shop", "day", "secret"]}, holdout=0)
+    new = table[300:]
+    y = new["churned"].mask(new["secret"] == "some", new["churned"].map({"yes": "no", "no": "yes"}))
+    assert evaluate("churn", new.drop(columns="churned"), y).segments.empty
+    named = evaluate("churn", new.drop(columns="churned"), y, segments="secret").segments
+    assert named[["value", "weak_in"]].to_numpy().tolist() == [["some", "error"], ["most", ""]]
