@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from mlflow_tune.errors import InputError
 from mlflow_tune.evaluation import new_rows
 from mlflow_tune.evaluation.answers import answers_row_by_row
 from mlflow_tune.evaluation.subject import Subject
-from mlflow_tune.project.tables import ReadOptions, find_column
+from mlflow_tune.packaging.folder import StoredModel
+from mlflow_tune.project.config.schema import DataKeys
+from mlflow_tune.project.tables import ReadOptions, Table, find_column
 from mlflow_tune.project.tables.column_names import matching
 from mlflow_tune.report.wording import counted, listed
 from mlflow_tune.search.resampling import count_rows, take_rows, through_steps
@@ -36,13 +39,24 @@ def predict_file(
     inputs = [str(name) for name in model.columns or ()]
     as_written = [name for name in wanted if not matching(name, inputs)]
     data = new_rows.reading_of(path, training, replace(options, text=(*options.text, *as_written)))
-    table = new_rows.read_for([model], data, one_column=True)
+    table = _as_one_column(model, data, ids) or new_rows.read_for([model], data)
     for note in table.notes:
         _log.info("%s", note)
     carried = _carried(table.frame, wanted, are_required=bool(ids))
     X = _features(subject, table.frame, carried, path)
     _log.info("Predicting %s with %s.", counted(len(table.frame), "row"), subject.name)
     return beside(table.frame[carried], predictions(model.estimator, X))
+
+
+def _as_one_column(model: StoredModel, data: DataKeys, ids: Sequence[str]) -> Table | None:
+    """Read a file that holds just the model's one input. In any other, one cell may be a title."""
+    names = model.columns or [spec["name"] for spec in model.column_specs]
+    takes_one = len(names) == 1 or model.inputs["kind"] == "texts" or model.inputs.get("width") == 1
+    if takes_one and not ids:
+        with suppress(InputError):
+            table = new_rows.read_for([model], data, one_column=True)
+            return table if set(names) <= set(table.frame) else None
+    return None
 
 
 def _carried(frame: pd.DataFrame, names: Sequence[str], *, are_required: bool) -> list[str]:

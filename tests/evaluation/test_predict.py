@@ -46,7 +46,8 @@ def test_ids_labels_and_probabilities_in_every_format(model, monkeypatch):
         "other.csv", sep=";", decimal=",", index=False
     )
     NEW.to_parquet("new.parquet")
-    for file in ("new.csv", "new.parquet"):
+    Path("titled.csv").write_text("Customers in April\n" + NEW.to_csv(index=False))
+    for file in ("new.csv", "new.parquet", "titled.csv"):
         pd.testing.assert_frame_equal(predicted("table", file), expected, check_dtype=False)
     assert (
         "Predicted 40 of 50 rows."
@@ -132,6 +133,8 @@ def test_a_file_of_one_column_of_text(client):
     texts[:4].to_csv("new.csv", index=False)
     found = predicted("m", "new.csv")["probability_1"]
     np.testing.assert_allclose(found, search.predict_proba(texts[:4])[:, 1])
+    Path("titled.csv").write_text("Reviews\n" + texts[:4].to_csv(index_label="number"))
+    np.testing.assert_array_equal(predicted("m", "titled.csv")["probability_1"], found)
 
 
 def test_rows_are_not_cut_into_batches_if_the_model_looks_at_their_neighbours(monkeypatch):
