@@ -63,7 +63,8 @@ def grow(path, *, reusable):
             "CREATE TEMP TABLE own AS SELECT run_uuid FROM tags WHERE key = 'tune.candidate'"
         )
         for copy in range(RUNS // 95):
-            fresh = f"substr(run_uuid, 1, 28) || '{copy:04x}'"
+            # A real id has a 4 in the 13th place, so no copy can collide with one.
+            fresh = f"substr(run_uuid, 1, 12) || 'f{copy:03x}' || substr(run_uuid, 17)"
             is_reuse = "key LIKE 'tune.reusable.%'"
             for table in TABLES:
                 columns = {
