@@ -43,7 +43,10 @@ class Ledger:
         self.is_spoilt = False  # a shortcut was refuted after some of its results had counted
         self.saved_seconds = 0.0
         self.scorer_gave_dict = False
-        self.drew_globally = False
+
+    @property
+    def drew_globally(self) -> bool:
+        return bool(self._drew)
 
     def start(self, candidates: Iterable[int]) -> None:
         self._hopeful.update(candidates)
@@ -54,7 +57,6 @@ class Ledger:
 
     def add(self, done: TaskResult) -> None:
         """Take in a task's results, announce what is complete, and raise any fatal error."""
-        self.drew_globally |= done.drew_globally
         self._drew.update(outcome.candidate for outcome in done.outcomes if done.drew_globally)
         self._hear_verdicts(done)
         if self.is_spoilt:

@@ -33,6 +33,10 @@ _REFUTED = (
 )
 
 
+def none_earlier(proposed: Sequence[Any]) -> list[None]:
+    return [None] * len(proposed)
+
+
 class Reuse:
     """Finds and audits the earlier candidates of one search, across its rounds."""
 

@@ -31,7 +31,7 @@ from mlflow_tune.engine.fold_results import Result, to_results
 from mlflow_tune.engine.ledger import Ledger
 from mlflow_tune.engine.nesting import marked_as_search
 from mlflow_tune.engine.pool import open_pool
-from mlflow_tune.engine.reuse import FindEarlier, Reuse
+from mlflow_tune.engine.reuse import FindEarlier, Reuse, none_earlier
 from mlflow_tune.engine.sharing.cache import CACHE
 from mlflow_tune.engine.sharing.grouping import Planner
 from mlflow_tune.engine.sharing.verdicts import Verdicts
@@ -68,10 +68,6 @@ class SearchOutcome:
     outdates: tuple[str, ...] = ()  # the lineages that the audit refuted
 
 
-def _none_earlier(proposed: Sequence[Any]) -> list[None]:
-    return [None] * len(proposed)
-
-
 def run_search(
     search: Any,
     X: Any,
@@ -80,7 +76,7 @@ def run_search(
     options: EngineOptions,
     listener: Listener,
     stored: Mapping[int, Candidate] = MappingProxyType({}),
-    earlier: FindEarlier = _none_earlier,
+    earlier: FindEarlier = none_earlier,
 ) -> SearchOutcome:
     """Fit `search` in place.
 
@@ -159,7 +155,7 @@ class _Engine:
         listener: Listener,
         stored: Mapping[int, Candidate],
         resources: ExitStack,
-        earlier: FindEarlier = _none_earlier,
+        earlier: FindEarlier = none_earlier,
     ) -> None:
         self._earlier = earlier
         self._search = search

@@ -16,6 +16,7 @@ from mlflow_tune.evaluation.reliance import Reliance, reliance_of
 from mlflow_tune.evaluation.subject import Subject
 from mlflow_tune.records import Holdout
 from mlflow_tune.search.resampling import remembering, scoring_of_rows
+from mlflow_tune.search.scorer_identity import final_step
 from mlflow_tune.tracking.mlflow_private import autologging_paused
 
 
@@ -78,8 +79,7 @@ def _threshold(estimator: Any, answers: Answers) -> float | None:
     """Return the threshold that explains the model's labels, if its own or the usual one does."""
     if answers.positive is None or answers.leanings is None:
         return None
-    while getattr(estimator, "steps", None):
-        estimator = estimator.steps[-1][1]
+    estimator = final_step(estimator)
     middle = 0.5 if answers.are_probabilities else 0.0
     own = getattr(estimator, "best_threshold_", getattr(estimator, "threshold", None))
     own = float(own) if isinstance(own, float | int | np.floating) else middle

@@ -55,10 +55,16 @@ def describe_scorer(scorer: Any, key: str, all_digest: str = "") -> Scoring:
     return Scoring(key, name, negated, own, all_digest or own, reached_code(identity))
 
 
-def threshold_scorer(model: Any) -> Any:
-    """Return the scorer that a model's decision threshold was tuned for, or None."""
+def final_step(model: Any) -> Any:
+    """Return the estimator at the end of a pipeline, however deeply that is nested."""
     while getattr(model, "steps", None):
         model = model.steps[-1][1]
+    return model
+
+
+def threshold_scorer(model: Any) -> Any:
+    """Return the scorer that a model's decision threshold was tuned for, or None."""
+    model = final_step(model)
     if not isinstance(model, TunedThresholdClassifierCV):
         return None
     return get_scorer(model.scoring)

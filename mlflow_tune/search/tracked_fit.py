@@ -9,7 +9,7 @@ from typing import Any
 
 from mlflow_tune import strategies
 from mlflow_tune.credentials import redact
-from mlflow_tune.engine.reuse import FindEarlier
+from mlflow_tune.engine.reuse import FindEarlier, none_earlier
 from mlflow_tune.engine.run_search import SearchOutcome, run_search
 from mlflow_tune.engine.work import EngineOptions, Terms
 from mlflow_tune.options import options_of
@@ -83,7 +83,7 @@ class _Session:
         self._seeded, self._request, self._resumed = seeded, request, resumed
         self._open_runs = open_runs
         self._parent: Parent | None = None
-        self._find: FindEarlier | None = None
+        self._find: FindEarlier = none_earlier
         self._began = time.perf_counter()
 
     def started(self, terms: Terms) -> None:
@@ -98,7 +98,7 @@ class _Session:
                 self._find = EarlierCandidates(run.store, ours)
 
     def earlier(self, proposed: Sequence[Mapping[str, Any]]) -> Sequence[Candidate | None]:
-        return self._find(proposed) if self._find else [None] * len(proposed)
+        return self._find(proposed)
 
     def withdrawn(self, index: int) -> None:
         if self._parent:

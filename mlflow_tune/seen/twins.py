@@ -156,12 +156,15 @@ class SeenTable:
 
         Twins never explain an `X` that holds every one of these rows.
         """
-        matches = np.isin(fingerprints.of_rows(X), self.rows)
-        return int(matches.sum()) if self._are_too_many(matches) or self.lies_in(X) else 0
+        rows = fingerprints.of_rows(X)
+        matches = np.isin(rows, self.rows)
+        return int(matches.sum()) if self._are_too_many(matches) or self._lies_in(rows) else 0
 
     def lies_in(self, X: Any) -> bool:
         """Return whether `X` holds every one of these rows, at least as often as this table."""
-        rows = fingerprints.of_rows(X)
+        return self._lies_in(fingerprints.of_rows(X))
+
+    def _lies_in(self, rows: Hashes) -> bool:
         distinct, counts = np.unique(self.rows, return_counts=True)
         found = np.unique(rows[np.isin(rows, distinct)], return_counts=True)[1]
         return len(found) == len(distinct) and bool((found >= counts).all())

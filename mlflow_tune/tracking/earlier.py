@@ -7,9 +7,7 @@ is a digest of its settings. So the search for them does not grow with the rest 
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
-from typing import cast
 
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
@@ -81,8 +79,8 @@ class EarlierCandidates:
     def _newest_that_stands(self, key: str) -> Candidate | None:
         for child in self._children.get(key, ()):
             is_alike = self._is_alike(child.data.tags.get(names.PARENT, ""))
-            if is_alike and (candidate := codec.from_tags(names.RECORD, child.data.tags)):
-                return cast(Candidate, replace(candidate, run_id=child.info.run_id))
+            if is_alike and (candidate := reader.candidate_of(child)):
+                return candidate
         return None
 
     def _stands(self, run: Run) -> bool:

@@ -50,7 +50,9 @@ def search_runs(
 ) -> Iterator[Run]:
     """Yield every matching run, newest first. `where` must hold no text of a user's."""
     view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
-    return _pages(partial(store.client.search_runs, list(experiment_ids), where, view, page_size))
+    return every_page(
+        partial(store.client.search_runs, list(experiment_ids), where, view, page_size)
+    )
 
 
 def like(text: str) -> str:
@@ -59,7 +61,7 @@ def like(text: str) -> str:
 
 
 def all_experiments(store: Store) -> list[Experiment]:
-    return list(_pages(store.client.search_experiments))
+    return list(every_page(store.client.search_experiments))
 
 
 def find_run(store: Store, reference: str) -> Run:
@@ -156,7 +158,7 @@ def find_version(store: Store, name: str, number: int, given_as: str) -> Any:
         raise
 
 
-def _pages(search: Callable[..., Any]) -> Iterator[Any]:
+def every_page(search: Callable[..., Any]) -> Iterator[Any]:
     page = search()
     yield from page
     while page.token:

@@ -86,13 +86,19 @@ def read_finished(store: Store, run: Run) -> SearchRecord:
     return stored.record
 
 
+def candidate_of(child: Run) -> Candidate | None:
+    """Return a child run's candidate, or None if a crash has cut its record short."""
+    candidate: Candidate | None = codec.from_tags(names.RECORD, child.data.tags)
+    return candidate and replace(candidate, run_id=child.info.run_id)
+
+
 def _read_children(store: Store, parent: Run) -> tuple[tuple[Candidate, ...], dict[int, str]]:
     where = f"tags.`{names.PARENT}` = '{parent.info.run_id}' and tags.`{names.ROLE}` = 'candidate'"
     candidates, unclosed = {}, {}
     for child in search_runs(store, [parent.info.experiment_id], where):
         index = int(child.data.tags[names.CANDIDATE])
-        if candidate := codec.from_tags(names.RECORD, child.data.tags):
-            candidates[index] = replace(candidate, run_id=child.info.run_id)
+        if candidate := candidate_of(child):
+            candidates[index] = candidate
         if child.info.status in ("RUNNING", "KILLED"):
             unclosed[index] = child.info.run_id
     return tuple(candidates[index] for index in sorted(candidates)), unclosed

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from mlflow.entities import Run
 
 from mlflow_tune.errors import InputError
 from mlflow_tune.records import Candidate, SearchRecord
-from mlflow_tune.tracking import codec, names, reader
-from mlflow_tune.tracking.queries import NO_CANDIDATES
+from mlflow_tune.tracking import names, reader
+from mlflow_tune.tracking.queries import NO_CANDIDATES, every_page
 
 _PAGE = 200
 
@@ -47,14 +49,8 @@ class Attempt:
 
 def recent_runs(client: Any, experiment_id: str, most: int | None = None) -> list[Run]:
     """Return an experiment's runs but for the candidates, newest first: all, or the `most`."""
-    runs, token = list[Run](), None
-    while True:
-        page = client.search_runs(
-            [experiment_id], NO_CANDIDATES, max_results=most or 1000, page_token=token
-        )
-        runs += page
-        if most or not (token := page.token):
-            return runs
+    search = partial(client.search_runs, [experiment_id], NO_CANDIDATES, max_results=most or 1000)
+    return list(islice(every_page(search), most))
 
 
 def attempts_among(client: Any, runs: Sequence[Run]) -> list[Attempt]:
@@ -86,8 +82,8 @@ def _best_candidates(client: Any, searches: Sequence[Run]) -> Iterator[tuple[str
         listed = ", ".join(f"'{each}'" for each in ids[start : start + _PAGE])
         where = f"attributes.run_id IN ({listed})"
         for child in client.search_runs([searches[0].info.experiment_id], where):
-            if candidate := codec.from_tags(names.RECORD, child.data.tags):
-                yield child.info.run_id, replace(candidate, run_id=child.info.run_id)
+            if candidate := reader.candidate_of(child):
+                yield child.info.run_id, candidate
 
 
 def _attempt(run: Run, searches: Sequence[Run], best: dict[str, Candidate]) -> Attempt:
